@@ -1,0 +1,1 @@
+"""Tells real regressions from noise in pairs of Rust and Julia build logs."""

@@ -1,0 +1,99 @@
+"""Bytes as people save them, to clean UTF-8."""
+
+import io
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import webencodings
+
+from rundiff.errors import LogError, LogTooLargeError
+
+MAX_LOG_BYTES = 256 * 1024 * 1024
+
+_PIECE = 1024 * 1024
+# gzip, zstd, xz, bzip2. Looked at here only because importing xopen doubles the start-up time.
+_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
+# Colours and cursor moves; links and Buildkite's timestamps; charset switches.
+_ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-B])?")
+_SPELLED_ESCAPE = re.compile(rb"\^\[(?:\[[0-9;?]*+[A-Za-z]|\]8;[^\n^]*+\^\[\\)")  # as `gh` prints them
+_REDRAWN = re.compile(rb"\n[^\n]*\r")
+_CRLF = re.compile(rb"\r(?<!\r\r)\r*+\n")
+_NOT_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
+
+
+def decode(data: bytes, max_bytes: int = MAX_LOG_BYTES) -> bytes:
+    """The log as a terminal would have shown it, with a newline at both ends."""
+    out = io.BytesIO()
+    out.write(b"\n")
+    pieces, _ = webencodings.iter_decode(_unpacked(data, max_bytes), "utf-8")
+    for piece in pieces:
+        out.write(piece.replace("\ufeff", "").encode())
+    out.write(b"" if out.getbuffer()[-1:] == b"\n" else b"\n")
+    text = out.getvalue()
+    del out
+    if text.isspace():
+        raise LogError("the log is empty")
+    _refuse_binary(text[:8192])
+    if b"\x00" in text:
+        text = text.replace(b"\x00", b"")
+    if b"\x1b" in text:
+        text = substitute(_ESCAPE, b"", text)
+    if b"^" in text and b"^[" in text:
+        text = substitute(_SPELLED_ESCAPE, b"", text)
+    return text
+
+
+def settle(text: bytes) -> bytes:
+    """Make line ends plain, and keep the last state of each line that was redrawn."""
+    if b"\r" not in text:
+        return text
+    if text.count(b"\n") <= 2 < text.count(b"\r"):  # no line feeds at all: CR is the line end
+        return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    text = text.replace(b"\r\n", b"\n")
+    return substitute(_REDRAWN, b"\n", substitute(_CRLF, b"\n", text)) if b"\r" in text else text
+
+
+def substitute(pattern: re.Pattern[bytes], replacement: bytes, text: bytes) -> bytes:
+    """`pattern.sub` within lines, a piece at a time: on a whole log it would hold an object for every match."""
+    if len(text) <= _PIECE:
+        return pattern.sub(replacement, text)
+    out = io.BytesIO()
+    start = 0
+    while start < len(text):
+        end = text.find(b"\n", start + _PIECE)
+        end = len(text) if end < 0 else end - (text[end - 1] == ord("\r"))
+        if text[end : end + 1] == b"\r":
+            end = len(text) if (following := text.find(b"\n", end + 2)) < 0 else following
+        out.write(pattern.sub(replacement, text[start:end]))
+        start = end
+    return out.getvalue()
+
+
+def _unpacked(data: bytes, max_bytes: int) -> Iterator[bytes]:
+    size = 0
+    try:
+        stream: BinaryIO = io.BytesIO(data)
+        if data.startswith(_COMPRESSED):
+            from xopen import xopen
+
+            stream = xopen(stream, "rb", threads=0)
+        while piece := stream.read(_PIECE):
+            size += len(piece)
+            if size > max_bytes:
+                break
+            yield piece
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise LogError(f"the compressed log is damaged or cut short ({error})") from error
+    if size > max_bytes:
+        raise LogTooLargeError(f"the log is larger than the limit of {max_bytes:,} bytes")
+
+
+def _refuse_binary(head: bytes) -> None:
+    if head.startswith(b"\nPK\x03\x04") or head[258:263] == b"ustar":
+        raise LogError("this is an archive, not a log: unpack it, and give one log")
+    controls = len(head) - len(head.translate(None, _NOT_TEXT))
+    if 20 * controls > len(head):
+        raise LogError("this is a binary file, or UTF-16 with no byte order mark; save the log as UTF-8")

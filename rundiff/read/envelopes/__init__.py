@@ -1,0 +1,1 @@
+"""What runners and shells wrap around a tool's output. Each module is an `Envelope`."""

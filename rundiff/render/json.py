@@ -1,0 +1,7 @@
+"""Records as JSON."""
+
+import msgspec
+
+
+def render(record: object) -> str:
+    return msgspec.json.format(msgspec.json.encode(record)).decode() + "\n"

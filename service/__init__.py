@@ -1,0 +1,1 @@
+"""The HTTP service: settings, the store, the API and the web pages."""

@@ -1,0 +1,1 @@
+"""The Celery workers: judging, sweeping and webhook delivery."""

@@ -1,0 +1,59 @@
+"""A pair of logs as a source gives it, before it is judged."""
+
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from rundiff.errors import LogError, LogTooLargeError, RundiffError
+from rundiff.judge.context import Context
+from rundiff.read.decode import MAX_LOG_BYTES
+
+
+class SourceError(RundiffError):
+    """A folder, archive or results file that cannot be used at all."""
+
+
+class Attempt(Struct, frozen=True):
+    log: bytes | Path  # a path, so that the process that judges a file is the one that reads it
+    result: str | None = None  # the runner's own: "build-fail:oom", "kill:time_limit"
+
+    def read(self, max_bytes: int = MAX_LOG_BYTES) -> bytes:
+        """The log, perhaps compressed. Raises `LogError`."""
+        if isinstance(self.log, bytes):
+            return self.log
+        try:
+            if self.log.stat().st_size > max_bytes:
+                raise LogTooLargeError(too_large(max_bytes))
+            return self.log.read_bytes()
+        except OSError as error:
+            raise LogError(f"cannot read the log: {error.strerror}") from error
+
+
+class Pair(Struct, frozen=True, kw_only=True):
+    """Has either an `error`, or at least one attempt on each side."""
+
+    name: str  # one printable line, unique in its source
+    baselines: tuple[Attempt, ...] = ()
+    candidates: tuple[Attempt, ...] = ()
+    error: str | None = None
+    runner: str | None = None  # the runner's own comparison: "regressed", "test-fail"
+    # What the source says of the logs.
+    package: str | None = None
+    commit: str | None = None
+    baseline_toolchain: str | None = None
+    candidate_toolchain: str | None = None
+
+    def context(self, base: Context) -> Context:
+        """`base` with what the source knows of this pair."""
+        return structs.replace(
+            base,
+            baseline_results=tuple(attempt.result for attempt in self.baselines),
+            candidate_results=tuple(attempt.result for attempt in self.candidates),
+            package=self.package,
+            baseline_toolchain=self.baseline_toolchain,
+            candidate_toolchain=self.candidate_toolchain,
+        )
+
+
+def too_large(max_bytes: int) -> str:
+    return f"the log is larger than the limit of {max_bytes:,} bytes"

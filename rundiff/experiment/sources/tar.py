@@ -1,0 +1,100 @@
+"""The files of a tar archive, read once from front to back. Nothing is extracted."""
+
+import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, BinaryIO, cast
+
+from xopen import xopen
+
+from rundiff.experiment.pair import SourceError
+
+_PIECE = 1024 * 1024
+
+
+class _Stream:
+    """The unpacked archive as `tarfile` needs it to find the headers."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._position = 0
+        self.last_header = b""
+
+    def take(self, size: int) -> bytes:
+        data = self._file.read(size)
+        self._position += len(data)
+        if len(data) < size:
+            raise EOFError("it ends too early")
+        return data
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= _PIECE:  # tarfile would read a name of any length into memory
+            raise ValueError("a header is too long")
+        self.last_header = self.take(size)
+        return self.last_header
+
+    def tell(self) -> int:
+        return self._position
+
+    def seek(self, position: int) -> None:
+        if position < self._position:
+            raise ValueError("a header points backwards")
+        while self._position < position:
+            self.take(min(_PIECE, position - self._position))
+
+    def finish(self) -> None:
+        """tarfile takes a damaged header for the end, and a checksum is checked only at the last byte."""
+        if any(self.last_header):
+            raise ValueError("a header is damaged")
+        while self._file.read(_PIECE):
+            pass
+
+
+class Member:
+    """A file in an archive. It can be read until the next one is asked for."""
+
+    def __init__(self, stream: _Stream, size: int) -> None:
+        self._stream = stream
+        self._left = size
+        self.size = size
+
+    def read(self, size: int = -1, /) -> bytes:
+        size = self._left if size < 0 else min(size, self._left)
+        self._left -= size
+        with _failing_as("the archive is damaged or cut short"):
+            return self._stream.take(size)
+
+
+def members(path: Path) -> Iterator[tuple[str, Path | Member]]:
+    """Each plain file with its path, less the folder that `tar cf all.tar FOLDER` puts in front."""
+    with path.open("rb") as packed:
+        with _failing_as("not a folder or a tar archive"):
+            # xopen trusts a file's name over its content, and a file opened by its descriptor has no name.
+            unpacked = xopen(open(packed.fileno(), "rb", closefd=False), "rb", threads=0)  # noqa: SIM115
+            stream = _Stream(unpacked)
+            archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8", errors="replace")
+        with unpacked, _failing_as("the archive is damaged or cut short"):
+            yield from _files(archive, stream)
+            stream.finish()
+
+
+def _files(archive: tarfile.TarFile, stream: _Stream) -> Iterator[tuple[str, Member]]:
+    top = None
+    while header := archive.next():
+        archive.members.clear()  # type: ignore[attr-defined]  # tarfile keeps every header that it has read
+        if top is None:
+            top = f"{header.name}/" if header.isdir() else "./"
+        if header.isreg() and not header.issparse():
+            inner = header.name.removeprefix(top)
+            yield (inner if "/" in inner else header.name).removeprefix("./"), Member(stream, header.size)
+
+
+@contextmanager
+def _failing_as(what: str) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except Exception as error:  # each decompressor has errors of its own
+        raise SourceError(f"{what} ({error})") from error

@@ -1,0 +1,122 @@
+"""Julia's output to a `Run`."""
+
+import re
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from rundiff.log import Event, Log
+from rundiff.parsers._ending import count, first_notice, stopped_by_runner
+from rundiff.parsers.julia.failures import Printed, despite_passing, find_failures, read_printed, unexplained
+from rundiff.parsers.julia.pkg import read_session
+from rundiff.parsers.julia.tables import total
+from rundiff.parsers.julia.testsets import results
+from rundiff.parsers.julia.warnings import read_warnings
+from rundiff.run import Cause, Counts, Failure, Level, Outcome, Phase, Run, Suite
+
+_FROM_WORKER = re.compile(rb"\n {0,6}From worker \d+:[\t ]")
+
+
+def assemble(log: Log) -> Run:
+    if b"From worker " in log.text:
+        log = replace(log, text=_FROM_WORKER.sub(b"\n", log.text))
+    session = read_session(log)
+    printed = read_printed(log.text, session)
+    outcome, failures = _conclude(log, printed)
+    failures = [
+        replace(failure, version=session.versions.get(failure.package or ""), reproduce=session.reproduce)
+        for failure in failures
+    ]
+    errors = {failure.log_line: failure.diagnostic for failure in failures if failure.diagnostic}.values()
+    diagnostics = sorted([*errors, *read_warnings(log.text, session)], key=lambda diagnostic: diagnostic.log_line)
+    counts = total(printed.tables)
+    cut = outcome is not Outcome.PASSED and not _has_ending(log, printed)
+    return Run(
+        format=log.format or "pkg-test",
+        package=session.package,
+        version=log.version or session.versions.get(session.package or ""),
+        toolchain=session.toolchain,
+        outcome=outcome,
+        truncated=cut or first_notice(log, Event.TRUNCATED) is not None,
+        errors=len(errors),
+        warnings=sum(diagnostic.level is Level.WARNING for diagnostic in diagnostics),
+        tests=counts,
+        ending=_ending(log, printed, outcome, counts, failures),
+        last_line=log.text.count(b"\n") - 1,
+        built=printed.tests_ran or outcome in (Outcome.PASSED, Outcome.TEST_FAILED),
+        steps=log.steps,
+        diagnostics=tuple(diagnostics),
+        suites=tuple(
+            Suite(name=table.name, finished=True, log_line=table.rows[0].log_line) for table in printed.tables
+        ),
+        results=results(printed.tables, failures),
+        failures=tuple(failures),
+        dependencies=session.dependencies(),
+    )
+
+
+def _conclude(log: Log, printed: Printed) -> tuple[Outcome, list[Failure]]:
+    testing = printed.tests_ran or printed.session.started is not None
+    stop = stopped_by_runner(log, Phase.TEST if testing else Phase.BUILD)
+    # PkgEval runs nothing but the tests. A CI job may go on after them, and be stopped in another step.
+    if _passed(log, printed) and not (stop and log.format == "pkgeval"):
+        failures = despite_passing(printed)
+        crashed = any(failure.cause is Cause.CRASH for failure in failures)
+        return Outcome.TEST_FAILED if crashed else Outcome.PASSED, failures
+    too_long = log.format == "pkgeval" and first_notice(log, Event.TRUNCATED) is not None
+    stopped = stop is not None or too_long or first_notice(log, Event.CANCELLED) is not None
+    failures = find_failures(printed, stopped=stopped)
+    if stop or too_long:
+        return Outcome.KILLED, [*failures, stop] if stop else failures
+    if not stopped and not _explained(printed, failures) and (failure := unexplained(log, printed)):
+        failures.append(failure)
+    if not _explained(printed, failures):
+        return Outcome.UNKNOWN, failures
+    building = not printed.tests_ran and any(failure.phase is Phase.BUILD for failure in failures)
+    return Outcome.BUILD_FAILED if building else Outcome.TEST_FAILED, failures
+
+
+def _passed(log: Log, printed: Printed) -> bool:
+    """Only Pkg or the runner can say so: after a table that passed, more sets may have been to come."""
+    session = printed.session
+    if session.passed is not None:
+        return True
+    if session.errored or first_notice(log, Event.SUCCEEDED) is None:
+        return False
+    # A CI job can be told to succeed though a step fails.
+    return log.format == "pkgeval" or (printed.tests_ran and not find_failures(printed, stopped=False))
+
+
+def _explained(printed: Printed, failures: Sequence[Failure]) -> bool:
+    """Whether the run failed of one of these. An internal error ends it only if a signal follows."""
+    if any(failure.cause is not Cause.ICE for failure in failures):
+        return True
+    return bool(failures) and printed.reports[-1].kind not in ("internal", "stop")
+
+
+def _has_ending(log: Log, printed: Printed) -> bool:
+    if log.complete is not None:
+        return log.complete
+    if printed.session.errored or log.notices:
+        return True
+    # With no Pkg around them, or before they start, the tests end with the error itself.
+    return printed.session.started is None and bool(printed.errors or printed.reports)
+
+
+def _ending(log: Log, printed: Printed, outcome: Outcome, counts: Counts, failures: Sequence[Failure]) -> str:
+    doing = "its tests run" if printed.tests_ran or printed.session.started is not None else "it is installed"
+    if outcome is Outcome.PASSED:
+        if log.builds_only:
+            return "loaded, and ran no tests"
+        return f"passed {count(counts.passed, 'test')}" if printed.tables else "passed its tests"
+    if outcome is Outcome.KILLED:
+        notice = first_notice(log, Event.TRUNCATED)
+        return "was stopped for the size of its log" if notice else f"was stopped while {doing}"
+    if outcome is Outcome.UNKNOWN:
+        return f"was cancelled while {doing}" if first_notice(log, Event.CANCELLED) else f"ends while {doing}"
+    if outcome is Outcome.BUILD_FAILED:
+        return "failed to load" if printed.session.started is not None else "failed to install or precompile"
+    if counts.failed:
+        return f"failed {counts.failed:,} of {count(counts.passed + counts.failed, 'test')}"
+    died = any(failure.cause is not Cause.TEST_FAILURE for failure in failures)
+    return "died in its tests" if died else "failed in its tests"

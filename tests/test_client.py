@@ -1,0 +1,163 @@
+"""What the client does when a server falters. tests/cli/test_submit.py has the real one."""
+
+import gzip
+import socket
+import threading
+import time
+from types import SimpleNamespace
+
+import pytest
+from werkzeug import Request, Response
+from werkzeug.serving import make_server
+
+from rundiff import client
+from rundiff.client import Client, ServiceError
+from rundiff.render.json import render
+from tests.render.reports import UNCHANGED
+
+LOGS = {"baseline": [b"first"], "candidate": [b"second", gzip.compress(b"third")]}
+
+
+def answer(status=200, headers=None, **body):
+    return Response(render(body), status, headers)
+
+
+def comparison(status, code=200, **fields):
+    return Response(render({"id": "1a2b", "status": status, **fields}), code)
+
+
+ACCEPTED = comparison("queued", 202)
+
+
+@pytest.fixture
+def pauses(monkeypatch):
+    """The client's pauses, which pass on its clock alone."""
+    pauses = []
+    clock = SimpleNamespace(sleep=pauses.append, monotonic=lambda: time.monotonic() + sum(pauses))
+    monkeypatch.setattr(client, "time", clock)
+    return pauses
+
+
+@pytest.fixture
+def server(pauses):
+    """Gives its `answers` in order, the last for ever. For None it hangs up."""
+    stub = SimpleNamespace(answers=[], requests=[])
+
+    @Request.application
+    def application(request):
+        files = [(name, file.read()) for name, file in request.files.items(multi=True)]
+        stub.requests.append(SimpleNamespace(path=request.full_path, headers=dict(request.headers), files=files))
+        response = stub.answers[min(len(stub.requests), len(stub.answers)) - 1]
+        if response is None:
+            request.environ["werkzeug.socket"].shutdown(socket.SHUT_RDWR)
+        return response or Response()
+
+    http = make_server("127.0.0.1", 0, application)
+    threading.Thread(target=http.serve_forever, args=(0.01,)).start()
+    stub.client = Client(f"http://127.0.0.1:{http.port}/ci/", "t0ken\n", seconds=600, tell=print)
+    yield stub
+    http.shutdown()
+
+
+def test_each_attempt_is_sent_in_order_and_compressed_once(server):
+    server.answers = [ACCEPTED]
+
+    assert server.client.submit(LOGS, {}) == "1a2b"
+
+    (request,) = server.requests
+    assert (request.path, request.headers["Authorization"]) == ("/ci/api/v1/comparisons?", "Bearer t0ken")
+    assert [(name, gzip.decompress(data)) for name, data in request.files] == [
+        ("baseline", b"first"),
+        ("candidate", b"second"),
+        ("candidate", b"third"),
+    ]
+
+
+def test_every_try_of_a_post_has_the_same_key_and_another_post_has_another(server):
+    server.answers = [None, answer(503), ACCEPTED]
+
+    server.client.submit(LOGS, {})
+    server.client.submit(LOGS, {})
+
+    first, second, third, other = (request.headers["Idempotency-Key"] for request in server.requests)
+    assert first == second == third != other
+
+
+@pytest.mark.parametrize(("retry_after", "pause"), [("42", 42), ("soon", 0.5)])
+def test_a_rate_limit_is_waited_out(server, pauses, retry_after, pause):
+    server.answers = [answer(429, {"Retry-After": retry_after}), ACCEPTED]
+
+    server.client.submit(LOGS, {})
+
+    assert pauses == [pytest.approx(pause, abs=0.1)]
+
+
+def test_a_pause_that_outlasts_the_time_limit_is_not_begun(server, pauses):
+    server.answers = [answer(429, {"Retry-After": "3600"})]
+
+    with pytest.raises(ServiceError, match=r"429.*no time is left"):
+        server.client.submit(LOGS, {})
+    assert pauses == []
+
+
+@pytest.mark.parametrize(
+    ("response", "message"),
+    [
+        (answer(422, errors={"files": {"candidate": ["the log is empty"]}}), "422: files: candidate: the log is empty"),
+        (answer(401, message="no token"), "no token.*RUNDIFF_TOKEN"),
+        (Response("<h1>Too large</h1>", 413), "answered 413$"),
+        (Response("<h1>Sign in</h1>", 200), "not one of a rundiff server"),
+        (answer(307, {"Location": "/elsewhere"}), "a redirect to /elsewhere"),
+    ],
+)
+def test_a_refusal_is_explained_and_not_tried_again(server, response, message):
+    server.answers = [response]
+
+    with pytest.raises(ServiceError, match=message):
+        server.client.submit(LOGS, {})
+    assert len(server.requests) == 1
+
+
+def test_waiting_outlasts_a_long_restart(server):
+    server.answers = [comparison("queued"), *[None] * 10, answer(502), comparison("done", report=UNCHANGED)]
+
+    assert server.client.wait("1a2b") == UNCHANGED
+    assert server.requests[0].path == "/ci/api/v1/comparisons/1a2b?wait=25"
+
+
+def test_a_failed_job_gives_its_reason(server):
+    server.answers = [comparison("failed", error="it ran out of memory")]
+
+    with pytest.raises(ServiceError, match="it ran out of memory"):
+        server.client.wait("1a2b")
+
+
+def test_a_job_that_takes_too_long_is_named(server):
+    server.answers = [answer(429, {"Retry-After": "598"}), comparison("running")]
+
+    with pytest.raises(ServiceError, match=r"no report in time.*/ci/comparisons/1a2b"):
+        server.client.wait("1a2b")
+
+
+def test_a_server_that_never_answers_is_given_up_early(server, pauses):
+    server.answers = [None]
+
+    with pytest.raises(ServiceError, match="cannot reach"):
+        server.client.submit(LOGS, {})
+    assert 10 < sum(pauses) < 20
+
+
+@pytest.mark.parametrize(
+    ("url", "token"),
+    [
+        ("http://me:s3cret@127.0.0.1", None),
+        ("127.0.0.1:8000", None),
+        ("http://[", None),
+        ("http://127.0.0.1", "s3cret\nb"),
+    ],
+)
+def test_a_wrong_address_or_token_is_refused_and_not_repeated(url, token):
+    with pytest.raises(ServiceError) as raised:
+        Client(url, token, seconds=1, tell=print)
+
+    assert "s3cret" not in str(raised.value)

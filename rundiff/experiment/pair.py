@@ -1,5 +1,6 @@
 """A pair of logs as a source gives it, before it is judged."""
 
+import stat
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -22,7 +23,10 @@ class Attempt(Struct, frozen=True):
         if isinstance(self.log, bytes):
             return self.log
         try:
-            if self.log.stat().st_size > max_bytes:
+            status = self.log.stat()
+            if not stat.S_ISREG(status.st_mode):  # a pipe or a device might never end
+                raise LogError("the log is not a plain file")
+            if status.st_size > max_bytes:
                 raise LogTooLargeError(too_large(max_bytes))
             return self.log.read_bytes()
         except OSError as error:

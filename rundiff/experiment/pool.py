@@ -157,4 +157,4 @@ def _read(attempts: tuple[Attempt, ...], side: Side, max_bytes: int) -> list[byt
 
 
 def _unreadable(pair: Pair, error: str) -> Judged:
-    return Judged(Entry(name=pair.name, error=error, runner=pair.runner, package=pair.package, retry=bool(pair.runner)))
+    return Judged(Entry(name=pair.name, error=error, runner=pair.runner, package=pair.package))

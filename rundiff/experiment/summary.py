@@ -1,9 +1,10 @@
 """A whole experiment in one record."""
 
+import sys
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from rundiff.experiment.entry import Entry
 from rundiff.experiment.groups import Group, group
@@ -85,7 +86,7 @@ def summarize(
         candidates.add(entry.candidate_toolchain)
         untested += entry.untested and entry.verdict != Verdict.INCONCLUSIVE and not entry.override
         if _is_notable(entry):
-            notable.append(entry)
+            notable.append(_sharing_strings(entry))
     notable.sort(key=lambda entry: entry.name)
     groups = group([entry for entry in notable if entry.standing == Verdict.GENUINE_REGRESSION], marks, report_of)
     causes = [CauseCount(verdict=verdict, cause=cause, count=n) for (verdict, cause), n in counts.items() if verdict]
@@ -116,6 +117,12 @@ def _is_notable(entry: Entry) -> bool:
     )
 
 
+def _sharing_strings(entry: Entry) -> Entry:
+    """Thousands of entries say the same in these fields, and a copy for each would double the memory."""
+    fields = ("runner", "baseline_toolchain", "candidate_toolchain", "root_cause", "title", "culprit_version")
+    return structs.replace(entry, **{field: sys.intern(text) for field in fields if (text := getattr(entry, field))})
+
+
 def _only(toolchains: set[str | None]) -> str | None:
     named = toolchains - {None}
     return named.pop() if len(named) == 1 else None
@@ -138,8 +145,13 @@ def _disagreements(entries: list[Entry]) -> tuple[Disagreement, ...]:
 
 def _retry(entries: list[Entry], groups: list[Group]) -> tuple[str, ...]:
     triaged = {name for group in groups if group.mark for name in group.members}
-    unsettled = (entry for entry in entries if entry.retry and not entry.override and entry.name not in triaged)
+    unsettled = (entry for entry in entries if _is_unsettled(entry) and entry.name not in triaged)
     return tuple(sorted({_listed_name(entry.package or entry.name) for entry in unsettled}))
+
+
+def _is_unsettled(entry: Entry) -> bool:
+    lost_its_log = entry.verdict is None and entry.runner not in (None, "skipped", "broken")
+    return (entry.retry or lost_its_log) and not entry.override
 
 
 def _listed_name(package: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Self
@@ -13,7 +14,7 @@ from rundiff.engine import MAX_ATTEMPTS
 from rundiff.experiment.pair import Attempt, Pair, too_large
 from rundiff.experiment.sources.layouts import Place
 from rundiff.experiment.sources.results import Results
-from rundiff.experiment.sources.tar import Member
+from rundiff.experiment.sources.tar import Member, unpacked
 from rundiff.experiment.spool import Spool
 from rundiff.report import Side
 
@@ -98,13 +99,11 @@ def _build_number(log: bytes | Path) -> bytes | None:
 
 
 def _head(path: Path) -> bytes:
-    from xopen import xopen
-
-    try:
-        with xopen(path, "rb", threads=0) as file:
-            return file.read(_HEAD)
-    except Exception:  # whoever reads the whole log reports it
-        return b""
+    with suppress(Exception):  # whoever reads the whole log reports it
+        if path.is_file():
+            with unpacked(path) as file:
+                return file.read(_HEAD)
+    return b""
 
 
 def _gather(logs: Iterable[Found], max_bytes: int) -> list[Found]:

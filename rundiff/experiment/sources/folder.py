@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from rundiff.experiment.sources import tar
+from rundiff.experiment.sources.layouts import locate
 from rundiff.experiment.sources.results import RESULT_FILES
 from rundiff.experiment.sources.tar import Member
 
 _ARCHIVES = "logs-archives"
 _CRATE_KINDS = ("reg", "gh")
+_SIDE_NAMES = ("baseline.", "candidate.", "against.log", "primary.log")
 _MAX_DEPTH = 8
 
 
@@ -55,24 +57,44 @@ def _report_logs(folder: Path, toolchains: list[Path]) -> Iterator[tuple[str, Pa
 
 def _pair_files(folder: Path) -> Iterator[tuple[str, Path]]:
     own_name = folder.resolve().name
+    without_logs = {name for is_folder, name in _listing(folder) if is_folder}
+    has_pair_folders = False
     for name, path in _walk(folder, ""):
-        if name.startswith(("baseline.", "candidate.", "primary.log", "against.log")) and "/" not in name:
+        top, _, rest = name.partition("/")
+        if not rest and name.startswith(_SIDE_NAMES):
             yield f"{own_name}/{name}", path  # the folder is itself a pair
-        elif name not in RESULT_FILES:
+        elif locate(name):
+            without_logs.discard(top)
+            has_pair_folders |= rest.startswith(_SIDE_NAMES)
             yield name, path
+    if has_pair_folders:  # a pair whose logs are misnamed must show as missing, not vanish
+        for name in sorted(without_logs):
+            yield f"{name}/candidate.log", folder / name / "candidate.log"
 
 
 def _walk(folder: Path, prefix: str) -> Iterator[tuple[str, Path]]:
-    """Files before subfolders, by name, with links followed and hidden ones left out."""
-    try:
-        with os.scandir(folder) as listing:
-            entries = sorted((entry.is_dir(), entry.name) for entry in listing if not entry.name.startswith("."))
-    except FileNotFoundError:
-        return
-    except OSError:  # reading this log will fail too, and so report the folder
-        entries = [(False, "candidate.log")]
-    for is_folder, name in entries:
+    for is_folder, name in _listing(folder):
+        path = folder / name
         if not is_folder:
-            yield prefix + name, folder / name
-        elif prefix.count("/") < _MAX_DEPTH:
-            yield from _walk(folder / name, f"{prefix}{name}/")
+            yield prefix + name, path
+        elif prefix.count("/") < _MAX_DEPTH and not _leads_back(path):
+            yield from _walk(path, f"{prefix}{name}/")
+
+
+def _listing(folder: Path) -> list[tuple[bool, str]]:
+    """Whether each entry is a folder, and its name: files first, with hidden ones left out."""
+    try:
+        with os.scandir(folder) as entries:
+            return sorted((_is_folder(entry), entry.name) for entry in entries if not entry.name.startswith("."))
+    except PermissionError:  # reported as a pair that lacks its logs
+        return [(False, "candidate.log")]
+    except OSError:
+        return []
+
+
+def _is_folder(entry: os.DirEntry[str]) -> bool:
+    return Path(entry).is_dir() if entry.is_symlink() else entry.is_dir()  # the latter raises on a link to itself
+
+
+def _leads_back(folder: Path) -> bool:
+    return folder.is_symlink() and folder.parent.resolve().is_relative_to(folder.resolve())

@@ -60,7 +60,7 @@ def clean(text: str) -> str:
 
 def crater_word(word: str) -> str:
     """A result or comparison as Crater spells it today: `SameBuildFail` is `build-fail`."""
-    return word if ":" in word else _CAPITAL.sub("-", word).lower().removeprefix("same-")
+    return clean(word if ":" in word else _CAPITAL.sub("-", word).lower().removeprefix("same-"))
 
 
 def _named_log(path: str) -> Place | None:

@@ -89,9 +89,10 @@ class Results:
             first, second = crate.runs
             run = first or second
             if run and (place := locate(f"{unquote(run.log)}/log.txt")):
-                baseline, candidate = (run and clean(crater_word(run.res)) for run in crate.runs)
-                self._set(place.name, Result(baseline, candidate, clean(crater_word(crate.res))))
-                self.baseline = self.baseline or (first and place.toolchain)
+                baseline, candidate = (crater_word(side.res) if side else None for side in crate.runs)
+                self._set(place.name, Result(baseline, candidate, crater_word(crate.res)))
+                if first:
+                    self.baseline = self.baseline or place.toolchain
 
     def _load_daily(self, stream: IO[bytes]) -> None:
         for key, item in ijson.kvitems(stream, "tests"):

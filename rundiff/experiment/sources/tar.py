@@ -66,15 +66,24 @@ class Member:
             return self._stream.take(size)
 
 
-def members(path: Path) -> Iterator[tuple[str, Path | Member]]:
+@contextmanager
+def unpacked(path: Path) -> Iterator[BinaryIO]:
+    """xopen trusts a file's name over its content, so it gets the file by its descriptor."""
+    with (
+        path.open("rb") as named,
+        open(named.fileno(), "rb", closefd=False) as nameless,
+        xopen(nameless, "rb", threads=0) as file,
+    ):
+        yield file
+
+
+def members(path: Path) -> Iterator[tuple[str, Member]]:
     """Each plain file with its path, less the folder that `tar cf all.tar FOLDER` puts in front."""
-    with path.open("rb") as packed:
+    with unpacked(path) as file:
+        stream = _Stream(file)
         with _failing_as("not a folder or a tar archive"):
-            # xopen trusts a file's name over its content, and a file opened by its descriptor has no name.
-            unpacked = xopen(open(packed.fileno(), "rb", closefd=False), "rb", threads=0)  # noqa: SIM115
-            stream = _Stream(unpacked)
             archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8", errors="replace")
-        with unpacked, _failing_as("the archive is damaged or cut short"):
+        with _failing_as("the archive is damaged or cut short"):
             yield from _files(archive, stream)
             stream.finish()
 

@@ -84,12 +84,19 @@ def command(
 def _pairs(
     path: Path, reruns: tuple[Path, ...], results: Path | None, baseline: str | None, max_bytes: int
 ) -> Iterator[Pair]:
+    from rundiff.experiment.pair import SourceError
     from rundiff.experiment.reruns import with_reruns
     from rundiff.experiment.sources import read_pairs
 
-    pairs = read_pairs(path, results=results, baseline=baseline, max_bytes=max_bytes)
+    def read(source: Path, results: Path | None = None) -> Iterator[Pair]:
+        try:
+            yield from read_pairs(source, results=results, baseline=baseline, max_bytes=max_bytes)
+        except SourceError as error:
+            raise SourceError(f"{source}: {error}") from error
+
+    pairs = read(path, results)
     for number, rerun in enumerate(reruns, 1):
-        pairs = with_reruns(pairs, read_pairs(rerun, baseline=baseline, max_bytes=max_bytes), f"rerun {number}")
+        pairs = with_reruns(pairs, read(rerun), f"rerun {number}")
     return pairs
 
 

@@ -21,6 +21,11 @@ def listed(names: Sequence[str], limit: int, escape: Callable[[str], str] = str)
 
 
 def headline(summary: Summary) -> str:
+    unread = f" {counted(len(summary.unreadable), 'pair')} could not be read." if summary.unreadable else ""
+    return _regressions(summary) + unread
+
+
+def _regressions(summary: Summary) -> str:
     genuine, pairs = summary.verdicts[Verdict.GENUINE_REGRESSION], counted(summary.total, "pair")
     if not genuine:
         return f"No genuine regression in {pairs}."

@@ -51,6 +51,6 @@ def _logs(files: Iterator[tuple[str, Path | Member]], results: Results, max_byte
         return
     if not results.tables.have_logs():
         hint = "PkgEval's archives hold none since 2022: give the folder with its logs" if results.tables else _LAYOUTS
-        raise SourceError(f"Found no logs. {hint}.")
+        raise SourceError(f"found no logs. {hint}.")
     for place, log in results.tables.logs():
         yield Found.read(place, log, max_bytes)

@@ -17,6 +17,7 @@ class Event(StrEnum):
     CANCELLED = "cancelled"  # with no reason given
     TRUNCATED = "truncated"  # the log ends here, though the run may have gone on
     FAILED = "failed"  # a step's exit status was not 0
+    EXITED = "exited"  # the last step ended, and its exit status is not shown
     UNPREPARED = "unprepared"  # the package could not be fetched or set up
     SUCCEEDED = "succeeded"  # the whole job passed
 
@@ -40,6 +41,7 @@ class Log(Struct, frozen=True, kw_only=True):
     package: str | None = None
     version: str | None = None
     toolchain: str | None = None
+    job: str | None = None  # the one that was picked from several
     steps: tuple[Step, ...] = ()
     notices: tuple[Notice, ...] = ()
     complete: bool | None = None  # whether the runner saw its last step end; None if it does not say

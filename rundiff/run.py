@@ -128,6 +128,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     passages: tuple[Passage, ...] = ()
     diagnostic: Diagnostic | None = None
     test: TestResult | None = None  # for a crash or a time limit, the test that was running
+    suite: str | None = None  # where no test is known
     site: str | None = None  # the source text that failed; tells apart the failures of one Julia test set
     detail: str | None = None  # what tells it from others with its message: "expected `u8`, found `i32`"
     file: str | None = None
@@ -166,10 +167,13 @@ class Run(RunSummary, frozen=True, kw_only=True):
     ending: str  # how the run ended, to follow "The candidate": "passed 12 tests", "ends while it compiles"
     last_line: int
     built: bool = False  # all of the package compiled or loaded
-    compiled: tuple[str, ...] = ()  # packages known to have compiled, even if the build then failed
+    builds: int = 0  # how many builds it began
+    complete: bool = False  # the log shows for certain that nothing more was to come
+    job: str | None = None
     steps: tuple[Step, ...] = ()
     diagnostics: tuple[Diagnostic, ...] = ()
     suites: tuple[Suite, ...] = ()
     results: tuple[TestResult, ...] = ()
     failures: tuple[Failure, ...] = ()
     dependencies: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (msgspec copies it)
+    text: bytes = b""  # the log without its envelope

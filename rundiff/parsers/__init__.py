@@ -2,6 +2,8 @@
 
 from typing import Protocol, cast
 
+from msgspec.structs import replace
+
 from rundiff.log import Log
 from rundiff.plugins import discover
 from rundiff.run import Run
@@ -18,4 +20,5 @@ class Parser(Protocol):
 
 def parse_log(log: Log) -> Run:
     parsers = cast(tuple[Parser, ...], discover("rundiff.parsers"))
-    return next(parser for parser in parsers if parser.claims(log)).parse(log)
+    run = next(parser for parser in parsers if parser.claims(log)).parse(log)
+    return replace(run, text=log.text, job=log.job, complete=run.complete or bool(log.complete))

@@ -18,7 +18,7 @@ _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-B])?")
 _SPELLED_ESCAPE = re.compile(rb"\^\[(?:\[[0-9;?]*+[A-Za-z]|\]8;[^\n^]*+\^\[\\)")  # as `gh` prints them
 _REDRAWN = re.compile(rb"\n[^\n]*\r")
-_CRLF = re.compile(rb"\r(?<!\r\r)\r*+\n")
+_TRAILING_CR = re.compile(rb"\r(?<!\r\r)\r*+(?=\n|\Z)")
 _NOT_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
 
 
@@ -26,7 +26,7 @@ def decode(data: bytes, max_bytes: int = MAX_LOG_BYTES) -> bytes:
     """The log as a terminal would have shown it, with a newline at both ends."""
     out = io.BytesIO()
     out.write(b"\n")
-    pieces, _ = webencodings.iter_decode(_unpacked(data, max_bytes), "utf-8")
+    pieces, _ = webencodings.iter_decode(unpacked(data, max_bytes), "utf-8")
     for piece in pieces:
         out.write(piece.replace("\ufeff", "").encode())
     out.write(b"" if out.getbuffer()[-1:] == b"\n" else b"\n")
@@ -51,7 +51,7 @@ def settle(text: bytes) -> bytes:
     if text.count(b"\n") <= 2 < text.count(b"\r"):  # no line feeds at all: CR is the line end
         return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     text = text.replace(b"\r\n", b"\n")
-    return substitute(_REDRAWN, b"\n", substitute(_CRLF, b"\n", text)) if b"\r" in text else text
+    return substitute(_REDRAWN, b"\n", substitute(_TRAILING_CR, b"", text)) if b"\r" in text else text
 
 
 def substitute(pattern: re.Pattern[bytes], replacement: bytes, text: bytes) -> bytes:
@@ -62,15 +62,13 @@ def substitute(pattern: re.Pattern[bytes], replacement: bytes, text: bytes) -> b
     start = 0
     while start < len(text):
         end = text.find(b"\n", start + _PIECE)
-        end = len(text) if end < 0 else end - (text[end - 1] == ord("\r"))
-        if text[end : end + 1] == b"\r":
-            end = len(text) if (following := text.find(b"\n", end + 2)) < 0 else following
+        end = len(text) if end < 0 else end
         out.write(pattern.sub(replacement, text[start:end]))
         start = end
     return out.getvalue()
 
 
-def _unpacked(data: bytes, max_bytes: int) -> Iterator[bytes]:
+def unpacked(data: bytes, max_bytes: int) -> Iterator[bytes]:
     size = 0
     try:
         stream: BinaryIO = io.BytesIO(data)

@@ -1,0 +1,117 @@
+"""The report's lists: diagnostics, tests and dependencies that differ between two runs."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from rundiff.diff.diagnostics import match_diagnostics
+from rundiff.diff.matching import Matching
+from rundiff.diff.reach import Reach
+from rundiff.normalize import normalize_file, normalize_test
+from rundiff.report import DependencyChange, DiagnosticChanges, TestChanges
+from rundiff.run import Cause, Diagnostic, Failure, Level, Outcome, Phase, Run, Status, TestResult
+
+
+def diagnostic_changes(baseline: Run, candidate: Run, failures: Matching[Failure]) -> DiagnosticChanges:
+    matching = match_diagnostics(baseline.diagnostics, candidate.diagnostics)
+    if not matching.old and not matching.new:
+        return DiagnosticChanges()
+    # Errors with no line of source are told apart as failures, by more than their headline.
+    olds, news = ([d for d in side if _by_place(d)] for side in (matching.old, matching.new))
+    olds += [f.diagnostic for f in failures.old if f.diagnostic and not _by_place(f.diagnostic)]
+    news += [f.diagnostic for f in failures.new if f.diagnostic and not _by_place(f.diagnostic)]
+    before, after = Reach(baseline, candidate), Reach(candidate, baseline)
+    # A warning that became an error was not fixed.
+    promoted = {(normalize_file(d.file), d.line) for d in news if d.level is Level.ERROR}
+    olds = [d for d in olds if d.level is not Level.WARNING or (normalize_file(d.file), d.line) not in promoted]
+    return DiagnosticChanges(
+        new=_in_order(filter(before.compiled, news)),
+        fixed=_in_order(d for d in olds if after.compiled(d) and (d.file or candidate.built)),
+    )
+
+
+def _by_place(diagnostic: Diagnostic) -> bool:
+    return diagnostic.level is Level.WARNING or (diagnostic.level is Level.ERROR and diagnostic.column is not None)
+
+
+def _in_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:
+    return tuple(sorted(diagnostics, key=lambda diagnostic: (diagnostic.level is Level.WARNING, diagnostic.log_line)))
+
+
+def test_changes(baseline: Run, candidate: Run, failures: Matching[Failure]) -> TestChanges:
+    before, after = Reach(baseline, candidate), Reach(candidate, baseline)
+    newly_failing = _tests(failures.new)
+    results = _match_results(baseline, candidate)
+    failed_before = {_key(test) for test in _tests(failures.old)}
+    return TestChanges(
+        newly_failing=newly_failing,
+        newly_passing=_tests((f for f in failures.old if after.cleared(f)), Status.PASSED),
+        still_failing=_without(_tests(new for _, new in failures.pairs), newly_failing),
+        added=_only_here(results.new, before),
+        removed=_only_here(results.old, after),
+        newly_ignored=tuple(
+            new
+            for old, new in results.pairs
+            if new.status is Status.IGNORED and (old.status is not Status.IGNORED or _key(old) in failed_before)
+        ),
+    )
+
+
+def _key(test: TestResult) -> tuple[str | None, str]:
+    return test.suite, test.name
+
+
+def _tests(failures: Iterable[Failure], status: Status = Status.FAILED) -> tuple[TestResult, ...]:
+    """Each failure's test, once. A test that was only running when the whole run was stopped did not fail."""
+    tests: dict[tuple[str | None, str], TestResult] = {}
+    for failure in failures:
+        stopped = failure.cause in (Cause.TIMEOUT, Cause.OOM) and failure.test and failure.test.message is None
+        if failure.test and failure.phase is Phase.TEST and not stopped:
+            tests.setdefault(_key(failure.test), failure.test)
+    if status is Status.FAILED:
+        return tuple(tests.values())
+    return tuple(replace(test, status=status, output=None) for test in tests.values())
+
+
+def _without(tests: tuple[TestResult, ...], others: tuple[TestResult, ...]) -> tuple[TestResult, ...]:
+    keys = set(map(_key, others))
+    return tuple(test for test in tests if _key(test) not in keys)
+
+
+def _match_results(baseline: Run, candidate: Run) -> Matching[TestResult]:
+    """The tests whose name or result differs."""
+    olds, news = ({(r.suite, r.name, r.status): r for r in run.results} for run in (baseline, candidate))
+    matching = Matching(
+        (result for key, result in olds.items() if key not in news),
+        (result for key, result in news.items() if key not in olds),
+        line=lambda result: result.log_line,
+    )
+    on_both = {suite.name for suite in baseline.suites} & {suite.name for suite in candidate.suites}
+    return matching.by(
+        _key,
+        lambda result: (result.suite, normalize_test(result.name), result.status),
+        lambda result: (result.suite, normalize_test(result.name)),
+        lambda result: normalize_test(result.name) if result.suite not in on_both else None,
+    )
+
+
+def _only_here(tests: list[TestResult], other: Reach) -> tuple[TestResult, ...]:
+    """The tests that the other run lacks, if it names all of its own and got that far."""
+    run = other.run
+    if not tests or not run.results or sum(r.status is Status.PASSED for r in run.results) < run.tests.passed:
+        return ()
+    return tuple(test for test in tests if run.outcome is Outcome.PASSED or other.finished_suite(test.suite))
+
+
+def dependency_changes(baseline: Run, candidate: Run) -> tuple[DependencyChange, ...]:
+    """Dependencies that both sides resolved, to different versions. A build that stopped early lists only some."""
+    changes = []
+    for name in sorted(baseline.dependencies.keys() & candidate.dependencies.keys()):
+        old, new = baseline.dependencies[name], candidate.dependencies[name]
+        if old != new and (
+            (candidate.built and not set(old) <= set(new))
+            or (baseline.built and not set(new) <= set(old))
+            or set(old).isdisjoint(new)
+        ):
+            changes.append(DependencyChange(name=name, baseline=old, candidate=new))
+    return tuple(changes)

@@ -1,0 +1,193 @@
+"""Which failures are the same on both sides."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+
+from rundiff.diff.diagnostics import match_diagnostics
+from rundiff.diff.matching import Matching
+from rundiff.diff.reach import Reach, suite_of
+from rundiff.normalize import alike, fingerprint, items, normalize_file, normalize_test, quoted_source
+from rundiff.run import Cause, Failure, Phase, Run
+
+_MOST_COMPARED = 50  # failures that have no key are compared two by two
+
+
+def match_failures(old: Run, new: Run) -> Matching[Failure]:
+    """Pairs the failures. One may pair with several, as the same error does at another place."""
+    matching = Matching(old.failures, new.failures, line=_line)
+    if not matching.old or not matching.new:
+        return matching
+    parts = (
+        _match_errors([f for f in old.failures if _has_source(f)], [f for f in new.failures if _has_source(f)]),
+        _match_tests(old, new),
+        _match_others(old, new),
+    )
+    matching.pairs = [pair for pairs in parts for pair in pairs]
+    paired_old, paired_new = {id(f) for f, _ in matching.pairs}, {id(f) for _, f in matching.pairs}
+    matching.old = [failure for failure in old.failures if id(failure) not in paired_old]
+    matching.new = [failure for failure in new.failures if id(failure) not in paired_new]
+    return matching
+
+
+def fails_otherwise(old: Failure, new: Failure) -> bool:
+    """Whether a test that fails on both sides fails for another reason, and not just with other values."""
+    if not old.message or not new.message or old.site or new.site:
+        return False
+    if old.cause is not new.cause:
+        return True
+    if not old.file and not new.file:  # as a doctest that does not compile, which each compiler words its own way
+        return old.message.startswith("error") != new.message.startswith("error")
+    files = normalize_file(old.file), normalize_file(new.file)
+    if (files[0], old.line) == (files[1], new.line) or all((file or "").startswith("library/") for file in files):
+        return False
+    if old.assertion and new.assertion and old.assertion.left is not None and new.assertion.left is not None:
+        values = (old.assertion.left, old.assertion.right), (new.assertion.left, new.assertion.right)
+        return not any(_same_value(one or "", other or "") for one, other in zip(*values, strict=True))
+    return not alike(old.message, new.message)
+
+
+def _same_value(one: str, other: str) -> bool:
+    return one == other or (len(one) > 8 and fingerprint(one) == fingerprint(other))
+
+
+def _line(failure: Failure) -> int | None:
+    name = failure.test.name if failure.test else ""
+    number = name.rpartition("(line ")[2].removesuffix(")")
+    return int(number) if number != name and number.isdecimal() and len(number) < 10 else failure.line
+
+
+def _has_source(failure: Failure) -> bool:
+    diagnostic = failure.diagnostic
+    return bool(diagnostic and diagnostic.column and failure.cause is Cause.COMPILE_ERROR and not failure.detail)
+
+
+def _is_test(failure: Failure) -> bool:
+    return failure.test is not None and failure.phase is Phase.TEST
+
+
+def _match_errors(old: list[Failure], new: list[Failure]) -> list[tuple[Failure, Failure]]:
+    sides = [{id(f.diagnostic): f for f in side} for side in (old, new)]
+    matching = match_diagnostics(*([f.diagnostic for f in side if f.diagnostic] for side in (old, new)))
+    pairs = [(sides[0][id(one)], sides[1][id(other)]) for one, other in matching.pairs]
+    if matching.new:
+        known = _by_subject(old)
+        pairs += _again((sides[1][id(diagnostic)] for diagnostic in matching.new), known)
+    if matching.old:
+        known = _by_subject(new)
+        pairs += [pair[::-1] for pair in _again((sides[0][id(diagnostic)] for diagnostic in matching.old), known)]
+    return pairs
+
+
+def _subjects(failure: Failure) -> Iterable[Hashable]:
+    """An error with the same code about the same item is one failure; so is one that points into the same lines."""
+    assert failure.diagnostic
+    code, named = failure.diagnostic.code, items(failure.message)
+    if named:
+        yield failure.in_dependency and failure.package, code or failure.message, named
+    if code and code != "E0308":
+        for line in quoted_source(failure.diagnostic).items():
+            yield normalize_file(failure.file), code, line
+
+
+def _by_subject(failures: list[Failure]) -> dict[Hashable, Failure]:
+    return {subject: failure for failure in failures for subject in _subjects(failure)}
+
+
+def _again(failures: Iterable[Failure], known: dict[Hashable, Failure]) -> list[tuple[Failure, Failure]]:
+    pairs = []
+    for failure in failures:
+        for subject in _subjects(failure):
+            elsewhere = isinstance(subject, tuple) and isinstance(subject[2][0], int) and subject[2][0] != failure.line
+            if subject in known and not elsewhere:
+                pairs.append((known[subject], failure))
+                break
+    return pairs
+
+
+def _match_tests(old: Run, new: Run) -> list[tuple[Failure, Failure]]:
+    matching = Matching(filter(_is_test, old.failures), filter(_is_test, new.failures), line=_line)
+    matching.by(
+        lambda f: (suite_of(f), _name(f), f.site, fingerprint(f.message)),
+        lambda f: (suite_of(f), _name(f), f.site),
+        lambda f: (_name(f), f.site) if f.site else None,  # Julia names the outer set only in a closing table
+        lambda f: (_name(f), normalize_file(f.file), f.line) if f.site else None,
+    )
+    if not matching.old or not matching.new:
+        return matching.pairs
+    # What follows is for a test that goes by another name, and so has no result on the other side.
+    sides = (matching.old, Reach(new, old)), (matching.new, Reach(old, new))
+    unknown = {id(f) for side, reach in sides for f in side if f.test and not reach.cleared(f)}
+    on_both = {suite.name for suite in old.suites} & {suite.name for suite in new.suites}
+    matching.by(lambda f: (_name(f), f.site) if id(f) in unknown and suite_of(f) not in on_both else None)
+    vanished = {id(f) for side, reach in sides for f in side if id(f) in unknown and reach.covered(f)}
+    matching.by(lambda f: (f.site, f.message) if f.message and id(f) in vanished else None)
+    # A test set can fail at one place several times, in a loop.
+    places = {(_name(f), normalize_file(f.file), f.site): f for f, _ in matching.pairs if f.site}
+    repeats = ((places.get((_name(f), normalize_file(f.file), f.site)), f) for f in matching.new)
+    return matching.pairs + [(first, again) for first, again in repeats if first and first.line == again.line]
+
+
+def _name(failure: Failure) -> str:
+    return normalize_test(failure.test.name) if failure.test else ""
+
+
+def _match_others(old: Run, new: Run) -> list[tuple[Failure, Failure]]:
+    """Failures with neither a line of source nor a test; and deaths, whose test is not always known."""
+    olds, news = ([f for f in run.failures if _is_other(f)] for run in (old, new))
+    matching = Matching(olds, news, line=_line).by(lambda f: (_kind(f), _name(f), f.message, f.detail))
+    by_kind = defaultdict(list)
+    for failure in olds:
+        by_kind[_kind(failure)].append(failure)
+    passed_before = Reach(old, new)
+    for failure in matching.new:
+        if failure.test and failure.cause is Cause.CRASH and passed_before.cleared(failure):
+            continue
+        if same := next((f for f in by_kind[_kind(failure)][:_MOST_COMPARED] if _is_same(f, failure)), None):
+            matching.pairs.append((same, failure))
+    return matching.pairs
+
+
+def _is_other(failure: Failure) -> bool:
+    if _has_source(failure):
+        return bool(failure.file and failure.file.endswith(".toml"))
+    return not _is_test(failure) or failure.cause in (Cause.CRASH, Cause.OOM, Cause.TIMEOUT)
+
+
+def _kind(failure: Failure) -> Hashable:
+    owner = failure.in_dependency and failure.cause is Cause.COMPILE_ERROR and failure.package
+    return failure.cause, failure.phase, owner
+
+
+def _is_same(old: Failure, new: Failure) -> bool:
+    if new.cause in (Cause.OOM, Cause.TIMEOUT):
+        return not (old.test and new.test) or _name(old) == _name(new)
+    if new.cause is Cause.CRASH:
+        return suite_of(old) == suite_of(new) or None in (suite_of(old), suite_of(new))
+    if old.panic and new.panic:
+        places = ((panic.place or "").partition(":")[0] for panic in (old.panic, new.panic))
+        return alike(old.message, new.message) or (len(set(places)) == 1 and old.panic.query == new.panic.query)
+    if new.phase is Phase.TEST and suite_of(old) != suite_of(new) and None not in (suite_of(old), suite_of(new)):
+        return False
+    return _same_words(old, new)
+
+
+def _same_words(old: Failure, new: Failure) -> bool:
+    if old.line and new.line and old.detail and new.detail:  # an exception, which comes free of rewording
+        same_place = (normalize_file(old.file), old.line) == (normalize_file(new.file), new.line)
+        return old.detail == new.detail or (same_place and alike(old.detail, new.detail))
+    if old.message == new.message and _lists_items(old) and _lists_items(new):
+        return _is_among(items(new.detail or ""), items(old.detail or ""))
+    if old.message == new.message:
+        return alike(old.detail or "", new.detail or "")
+    texts = [f"{failure.message} {failure.detail or ''}" for failure in (old, new)]
+    named = [set(items(text)) for text in texts]
+    return bool(named[0] & named[1]) if all(named) else alike(*texts)
+
+
+def _lists_items(failure: Failure) -> bool:
+    return (failure.detail or "").startswith("missing `")
+
+
+def _is_among(new: Sequence[str], old: Sequence[str]) -> bool:
+    """Linkers stop at different numbers of errors, so a longer list may be the same failure."""
+    return set(new) <= set(old) or (len(old) >= 10 and not set(new).isdisjoint(old))

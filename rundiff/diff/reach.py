@@ -1,0 +1,127 @@
+"""How far a run got. That it lacks a failure means something only if it got far enough to show it."""
+
+from functools import cached_property
+
+from rundiff.normalize import normalize_file, normalize_test
+from rundiff.run import Cause, Diagnostic, Failure, Level, Outcome, Phase, Run, Status, TestResult
+
+
+def suite_of(failure: Failure) -> str | None:
+    return failure.test.suite if failure.test else failure.suite
+
+
+class Reach:
+    """What `run` shows about the failures and diagnostics of `other`."""
+
+    def __init__(self, run: Run, other: Run) -> None:
+        self.run = run
+        self._other = other
+
+    def cleared(self, failure: Failure) -> bool:
+        """Whether the run got through the place of `failure` without failing there."""
+        run = self.run
+        if failure.phase is Phase.BUILD:
+            if run.built and (run.outcome is not Outcome.UNKNOWN or run.suites):
+                return True
+            return bool(failure.diagnostic and failure.line and self.compiled(failure.diagnostic))
+        if failure.test and failure.cause is not Cause.ICE and (status := self.status(failure.test)):
+            return status is Status.PASSED
+        if failure.test and failure.cause is Cause.TEST_FAILURE:
+            return self._passed_unnamed(failure.test)
+        suite = suite_of(failure)
+        if suite in self._suites and suite is not None:
+            return self._suites[suite]
+        return run.outcome is Outcome.PASSED and (bool(run.suites) or not self._other.suites or run.complete)
+
+    def covered(self, failure: Failure) -> bool:
+        """Whether the run would have shown `failure`, had it been there. It may lack the test altogether."""
+        if self.cleared(failure):
+            return True
+        if failure.phase is Phase.BUILD:
+            return False
+        return self.run.outcome is Outcome.PASSED or self._suites.get(suite_of(failure), False)
+
+    def compiled(self, diagnostic: Diagnostic) -> bool:
+        """Whether the compiler got as far as the check that prints `diagnostic`."""
+        if self.run.built or not diagnostic.file:
+            return self.run.built or diagnostic.level is not Level.WARNING
+        if self.run.truncated:
+            return False
+        file = normalize_file(diagnostic.file)
+        checks = self._checks.get(_target(diagnostic), set())
+        return (
+            (file, diagnostic.line) in self._places or diagnostic.code in checks or _target(diagnostic) in self._shared
+        )
+
+    def status(self, test: TestResult) -> Status | None:
+        name = normalize_test(test.name)
+        if test.suite in self._suites and test.suite is not None:
+            return self._statuses.get((test.suite, test.name)) or self._statuses.get((test.suite, name))
+        # The two logs name their suites differently, as with and without -v.
+        return self._statuses.get((None, name)) if self._other_names or test.suite is None else None
+
+    def finished_suite(self, name: str | None) -> bool:
+        return self._suites.get(name, False)
+
+    def _passed_unnamed(self, test: TestResult) -> bool:
+        """Terse output and Julia's tables count passes without naming them."""
+        named = self._named_passes
+        more_passed = self.run.tests.passed > self._other.tests.passed
+        if self.run.outcome is Outcome.PASSED and self.run.built and not self.run.results and not self.run.suites:
+            return self.run.complete and not self._other.suites
+        ended = self.run.outcome is Outcome.PASSED or self._suites.get(test.suite, False)
+        parent_passed = self._statuses.get((test.suite, test.suite or "")) is Status.PASSED
+        return parent_passed or (ended and named < self.run.tests.passed and more_passed)
+
+    @cached_property
+    def _named_passes(self) -> int:
+        return sum(result.status is Status.PASSED for result in self.run.results)
+
+    @cached_property
+    def _suites(self) -> dict[str | None, bool]:
+        return {suite.name: suite.finished for suite in self.run.suites}
+
+    @cached_property
+    def _other_names(self) -> bool:
+        return self._suites.keys().isdisjoint(suite.name for suite in self._other.suites)
+
+    @cached_property
+    def _statuses(self) -> dict[tuple[str | None, str], Status]:
+        """Where several tests answer to one name, the worst of their results."""
+        statuses: dict[tuple[str | None, str], Status] = {}
+        for status in (Status.IGNORED, Status.PASSED, Status.FAILED):
+            for result in self.run.results:
+                if result.status is status:
+                    name = normalize_test(result.name)
+                    statuses[result.suite, result.name] = statuses[result.suite, name] = statuses[None, name] = status
+        return statuses
+
+    @cached_property
+    def _places(self) -> set[tuple[str | None, int | None]]:
+        return {(normalize_file(diagnostic.file), diagnostic.line) for diagnostic in self.run.diagnostics}
+
+    @cached_property
+    def _checks(self) -> dict[str, set[str | None]]:
+        checks: dict[str, set[str | None]] = {}
+        for diagnostic in self.run.diagnostics:
+            if diagnostic.file:
+                checks.setdefault(_target(diagnostic), set()).add(diagnostic.code or diagnostic.message)
+        return checks
+
+    @cached_property
+    def _shared(self) -> set[str]:
+        """Targets whose errors the other run has too: they did not stop the compiler there, so not here either."""
+        theirs = {_kind(diagnostic) for diagnostic in self._other.diagnostics if diagnostic.level is Level.ERROR}
+        errors = [d for d in self.run.diagnostics if d.level is Level.ERROR and d.file]
+        return {_target(d) for d in errors} - {_target(d) for d in errors if _kind(d) not in theirs}
+
+
+def _target(diagnostic: Diagnostic) -> str:
+    """What is compiled in one go: a package's `src`, or one file of its tests or examples."""
+    file = normalize_file(diagnostic.file) or ""
+    folder, src, _ = file.partition("src/")
+    return folder + src
+
+
+def _kind(diagnostic: Diagnostic) -> tuple[str | None, str]:
+    return normalize_file(diagnostic.file), diagnostic.code or diagnostic.message

@@ -1,0 +1,153 @@
+"""Whether noise caused a failure. A rule's words count only where they are part of that failure."""
+
+import re
+from collections.abc import Iterator
+from functools import cache, lru_cache
+
+from msgspec import Struct
+
+from rundiff.judge.builtin import RULES
+from rundiff.judge.rule import Rule, RuleSet
+from rundiff.normalize import fingerprint
+from rundiff.run import Cause, Failure, Passage, Role, Run
+
+# Causes that a parser reads from a signal or from the runner's own notice.
+_STOPS = {
+    Cause.OOM: "A process was killed, as the kernel or the runner does when memory runs out.",
+    Cause.TIMEOUT: "The run was stopped at a time limit.",
+    Cause.DISK_FULL: "The runner's disk filled up.",
+    Cause.ENVIRONMENT: "The runner or its sandbox failed.",
+}
+# The line tells of an error that was handled, staged or merely expected.
+_DISCLAIMED = (
+    r"(?i)\bretrying|will retry|tr(?:y|ies) remaining|trying again|fall(?:ing|s)? ?back|ignor(?:ed|ing)\b|continuing"
+    r"|\busing (?:the |a )?(?:bundled|cached|vendored|default|local)|simulat|inject|\bmock|\bfake|as expected|skipping"
+    r"|\bexpect(?:ed|ing)\b.*\b(?:got|found|but|actual)\b|\bwant(?:ed)?\b.*\bgot\b|\bgot\b.*\b(?:expected|want)"
+)
+_PRESCRIBED = r"(?i)^[\"'`)\s]*(?:\w+ ){0,2}(?:should|must|ought|is (?:not )?(?:classified|mapped|treated|reported))\b"
+_RECOVERED = (
+    r"(?i)(?<!not )\b(?:connected|reconnected|succeeded|successfully(?!:)|recovered|fall(?:ing)? ?back)\b"
+    r"|\busing (?:the |a )?(?:bundled|cached|vendored)|\battempt \d+\W+ok\b"
+)
+# A failure that says only that something else went wrong: a child process, another thread, a download.
+_SECOND_HAND = (
+    r"(?i)status|success|\bexit|stderr|RecvError|SendError|Disconnected|Any \{|JoinError|ProcessExited|\bchild\b"
+    r"|\bfail(?:ed|ure|s)\b|could ?n[o']t|cannot|unable to|did ?n[o']t|\berror\b|\bOs \{|^$|\bdied\b"
+)
+_ANOTHER_PROGRAM = r"^\s*(?:cargo::?warning=)?(?:[\w./+\[\]-]+: (?:\(\d+\)|\w)|[\w.]+(?:Error|Exception)\b|thread ')"
+_LOG_LEVEL = r"(?i)^\W*(?:warn(?:ing)?|info|debug|trace|note|attempt|try|case|input|sample)\b"
+_EXIT_STATUS = r"Some\(\d+\)|None|ExitStatus.*|true|false"
+
+
+class Noise(Struct, frozen=True, kw_only=True):
+    cause: Cause
+    log_line: int
+    text: str
+    why: str
+    certain: bool  # else a rerun is advised
+
+
+def find_noise(failure: Failure, team: RuleSet) -> Noise | None:
+    """The noise that explains `failure`, if any does."""
+    if failure.cause in _STOPS and not (failure.cause is Cause.OOM and failure.passages):
+        return _stop(failure)
+    found: dict[Role, list[tuple[Rule, Noise]]] = {role: [] for role in Role}
+    for passage in failure.passages:
+        found[passage.role] += _hits(passage, team.noise)
+    compared = {rule.cause for rule, _ in found[Role.VALUE]}
+    said = [noise for rule, noise in found[Role.MESSAGE] if rule.cause not in compared]
+    printed = [noise for rule, noise in found[Role.OUTPUT] if rule.cause not in compared and _follows(failure, noise)]
+    if failure.cause in _STOPS:
+        return next((noise for noise in said + printed if noise.cause is Cause.OOM), _stop(failure))
+    # What went wrong first, as a port that a server could not bind, names the cause better than what came of it.
+    ranked = [noise for noise in printed if noise.cause is Cause.PORT_IN_USE] + said + printed
+    return min(ranked, key=lambda noise: noise.cause is Cause.ENVIRONMENT and not noise.certain, default=None)
+
+
+def mentions_noise(failure: Failure, team: RuleSet) -> bool:
+    """Whether noise words stand anywhere in it that a test of error handling would not put them on both sides."""
+    hits = [(passage.role, _hits(passage, team.noise)) for passage in failure.passages]
+    return any(found and (role is not Role.VALUE or len(found) == 1) for role, found in hits)
+
+
+class Background:
+    """The noise that a run shows too, and survived."""
+
+    def __init__(self, run: Run, team: RuleSet) -> None:
+        self._text, self._team = run.text, team
+        self._lines: dict[str, frozenset[str]] = {}
+
+    def shows(self, noise: Noise) -> bool:
+        words = next(
+            (found[0] for _, pattern in _patterns(self._team.noise) if (found := pattern.search(noise.text))), None
+        )
+        if words is None:
+            return False
+        if words not in self._lines and len(self._lines) < 100:
+            self._lines[words] = frozenset(map(_gist, self._lines_with(words.encode())))
+        return _gist(noise.text) in self._lines.get(words, ())
+
+    def _lines_with(self, words: bytes) -> Iterator[str]:
+        text, position = self._text, 0
+        while (at := text.find(words, position)) >= 0:
+            position = text.index(b"\n", at) + 1
+            yield text[max(text.rfind(b"\n", 0, at) + 1, at - 8000) : min(position, at + 8000)].decode(errors="ignore")
+
+
+def _gist(line: str) -> str:
+    return fingerprint(re.sub(r"^\s*test \S+ \.\.\. (?:ok)?", "", line))
+
+
+def _stop(failure: Failure) -> Noise:
+    certain = failure.cause not in (Cause.OOM, Cause.TIMEOUT)
+    return Noise(
+        cause=failure.cause, log_line=failure.log_line, text=failure.quote, why=_STOPS[failure.cause], certain=certain
+    )
+
+
+@cache
+def _patterns(team: tuple[Rule, ...]) -> list[tuple[Rule, re.Pattern[str]]]:
+    return [(rule, re.compile(rule.pattern, re.IGNORECASE)) for rule in (*team, *RULES)]
+
+
+@lru_cache(maxsize=256)  # a suite's uncaptured output belongs to each of its failures
+def _hits(passage: Passage, team: tuple[Rule, ...]) -> tuple[tuple[Rule, Noise], ...]:
+    rules = [(rule, pattern) for rule, pattern in _patterns(team) if rule in team or pattern.search(passage.text)]
+    hits: list[tuple[Rule, Noise]] = []
+    for number, line in enumerate(passage.text.split("\n") if rules else (), passage.log_line):
+        rule, found = next(((rule, found) for rule, pattern in rules if (found := pattern.search(line))), (None, None))
+        if passage.role is not Role.VALUE and not found and re.search(_RECOVERED, line):
+            hits.clear()
+        if not rule or not found:
+            continue
+        if passage.role is Role.VALUE or rule in team or not _is_disclaimed(line, found, passage.role):
+            certain = not rule.weak and passage.role is Role.MESSAGE and rule.cause not in (Cause.OOM, Cause.TIMEOUT)
+            noise = Noise(cause=rule.cause, log_line=number, text=line, why=rule.why, certain=certain)
+            hits.append((rule, noise))
+    return tuple(hits)
+
+
+def _is_disclaimed(line: str, found: re.Match[str], role: Role) -> bool:
+    # Paths and addresses may hold any word.
+    prose = re.sub(r"\S*[/\\]\S*", "", line)
+    if re.search(_DISCLAIMED, prose) or re.search(_PRESCRIBED, line[found.end() :]):
+        return True
+    return role is Role.OUTPUT and bool(re.search(_LOG_LEVEL, line))
+
+
+def _follows(failure: Failure, noise: Noise) -> bool:
+    """Whether the failure can be the consequence of a line that it printed on the way."""
+    if failure.cause is Cause.CRASH and noise.cause is not Cause.OOM:
+        return False
+    assertion = failure.assertion
+    if assertion and assertion.left is not None:
+        values = (assertion.left, assertion.right or "")
+        from_program = bool(re.search(_ANOTHER_PROGRAM, noise.text))
+        about_status = re.search(r"(?i)status|exit|stderr|success|ProcessExited", assertion.expression or "")
+        is_status = all(re.fullmatch(_EXIT_STATUS, value) for value in values)
+        is_number = all(value.isdigit() for value in values) and "0" in values
+        return (is_status and (from_program or bool(about_status))) or (
+            is_number and from_program and bool(about_status)
+        )
+    words = failure.detail or failure.message
+    return bool(re.search(_SECOND_HAND, words.removeprefix("assertion failed: ")))

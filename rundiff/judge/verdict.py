@@ -1,0 +1,243 @@
+"""From the rulings on each failure to one verdict."""
+
+from collections.abc import Iterator, Sequence
+from itertools import zip_longest
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rundiff.diff.changes import dependency_changes, diagnostic_changes, test_changes
+from rundiff.judge.attempts import Attempt, attempts
+from rundiff.judge.context import Context
+from rundiff.judge.describe import title
+from rundiff.judge.findings import Folded, finding, gone_failures, new_failures
+from rundiff.judge.ruling import Ruling
+from rundiff.judge.runner_results import with_result
+from rundiff.parsers._ending import count
+from rundiff.report import Confidence, DependencyChange, Evidence, Report, Verdict
+from rundiff.run import Cause, Outcome, Phase, Run, RunSummary
+
+
+class _Decision(Struct, frozen=True, kw_only=True):
+    verdict: Verdict
+    summary: str
+    cause: Cause | None = None
+    confidence: Confidence
+    rerun_advised: bool = False
+    evidence: tuple[Evidence, ...] = ()
+
+
+def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context) -> Report:
+    """Compare the attempts of two sides. Each side has at least one."""
+    olds = _prepared(baselines, context.baseline_results, context.package, context.baseline_toolchain)
+    news = _prepared(candidates, context.candidate_results, context.package, context.candidate_toolchain)
+    before = attempts([_unless_cut(run, olds + news) for run in olds], "baseline", context.rules)
+    after = attempts([_unless_cut(run, olds + news) for run in news], "candidate", context.rules)
+    baseline, candidate = before[0].run, after[0].run
+
+    rulings = new_failures(after, before, context)
+    changed = dependency_changes(baseline, candidate)
+    decision = (
+        _regression(rulings, before, changed)
+        or _inconclusive(before, after, rulings)
+        or _spurious(rulings)
+        or _fix(gone_failures(before, after, context), after)
+        or _unchanged(before[0], after[0])
+    )
+    untested = decision.verdict is Verdict.INCONCLUSIVE or all(_kept_from_finishing(each, before) for each in after)
+    failures = before[0].view_of(after[0]).matching
+    return Report(
+        verdict=decision.verdict,
+        cause=decision.cause,
+        summary=decision.summary,
+        confidence=decision.confidence,
+        rerun_advised=decision.rerun_advised or (untested and decision.verdict is not Verdict.GENUINE_REGRESSION),
+        untested=untested,
+        warnings=tuple(_warnings(baselines[0], candidates[0])),
+        baseline=_summary(baseline),
+        candidate=_summary(candidate),
+        diagnostics=diagnostic_changes(baseline, candidate, failures),
+        tests=test_changes(baseline, candidate, failures),
+        dependency_changes=changed,
+        findings=tuple(finding(ruling, folded) for ruling, folded in rulings),
+        evidence=decision.evidence,
+    )
+
+
+def _prepared(
+    runs: Sequence[Run], results: Sequence[str | None], package: str | None, toolchain: str | None
+) -> list[Run]:
+    return [
+        replace(with_result(run, result), package=package or run.package, toolchain=toolchain or run.toolchain)
+        for run, result in zip_longest(runs, results[: len(runs)])
+    ]
+
+
+def _unless_cut(run: Run, others: list[Run]) -> Run:
+    """Plain output has no closing line, so only another log shows that one which looks like a pass stops early."""
+    if run.outcome is not Outcome.PASSED or run.complete:
+        return run
+    names = [suite.name for suite in run.suites]
+    for other in others:
+        theirs = [suite.name for suite in other.suites]
+        if len(theirs) > len(names) and theirs[: len(names)] == names:
+            ending = f"ends before the suite {theirs[len(names)]}" if names else "ends before its tests"
+            return replace(run, outcome=Outcome.UNKNOWN, ending=ending)
+        if not names and other.builds > run.builds:
+            return replace(run, outcome=Outcome.UNKNOWN, ending="ends before its last build")
+    return run
+
+
+def _regression(
+    rulings: list[Folded], before: list[Attempt], changed: tuple[DependencyChange, ...]
+) -> _Decision | None:
+    genuine = [ruling for ruling, _ in rulings if ruling.genuine]
+    if not genuine or (genuine[0].unseen and all(each.run.outcome is Outcome.UNKNOWN for each in before)):
+        return None
+    ruling, failure = genuine[0], genuine[0].failure
+    owner = " ".join(filter(None, (failure.package, failure.version)))
+    where = f" in the dependency {owner}" if failure.in_dependency else ""
+    if failure.diagnostic and failure.file and failure.line and not where:
+        where = f" at {failure.file}:{failure.line}"
+    more = f", and {count(len(genuine) - 1, 'more new failure')}" if len(genuine) > 1 else ""
+    sentences = [f"{_capitalised(ruling)}{where}{more}; the baseline {before[0].run.ending}.", ruling.reason]
+    if changed:
+        first = next((change for change in changed if change.name == failure.package), changed[0])
+        versions = f"{first.name} {'/'.join(first.baseline)} and {'/'.join(first.candidate)}"
+        others = f", and {len(changed) - 1} more" if len(changed) > 1 else ""
+        sentences.append(
+            f"The sides resolved different dependencies ({versions}{others}), so the toolchain may be innocent."
+        )
+    return _Decision(
+        verdict=Verdict.GENUINE_REGRESSION,
+        cause=ruling.cause,
+        summary=" ".join(filter(None, sentences)),
+        confidence=ruling.confidence,
+        rerun_advised=ruling.rerun_advised,
+    )
+
+
+def _capitalised(ruling: Ruling) -> str:
+    """The title as the start of a sentence. A test's name stays as it is."""
+    words = title(ruling.failure).rstrip(".")
+    return f"Test {words}" if ruling.failure.test and not ruling.failure.panic else words[:1].upper() + words[1:]
+
+
+def _inconclusive(before: list[Attempt], after: list[Attempt], rulings: list[Folded]) -> _Decision | None:
+    for side, others in ((after, before), (before, after)):
+        # Noise on the candidate is noise whatever the baseline did.
+        if side is before and rulings and not rulings[0][0].genuine:
+            continue
+        if all(_lacks_result(attempt, others) for attempt in side):
+            attempt, run = side[0], side[0].run
+            ending = run.ending if run.outcome is Outcome.UNKNOWN else "is cut off in its tests"
+            summary = f"The {attempt.side}'s log {ending}, so it cannot say whether anything broke."
+            return _Decision(
+                verdict=Verdict.INCONCLUSIVE,
+                summary=summary,
+                confidence=Confidence.HIGH if run.outcome is Outcome.UNKNOWN and not rulings else Confidence.MEDIUM,
+                rerun_advised=True,
+                evidence=(attempt.evidence(run.last_line, attempt.quote(run.last_line), "The log ends here."),),
+            )
+    return None
+
+
+def _lacks_result(attempt: Attempt, others: list[Attempt]) -> bool:
+    run = attempt.run
+    if run.outcome is Outcome.UNKNOWN:
+        return True
+    cut = run.truncated and run.outcome is Outcome.TEST_FAILED
+    return cut and attempt.side == "candidate" and not all(other.run.truncated for other in others)
+
+
+def _spurious(rulings: list[Folded]) -> _Decision | None:
+    if not rulings:
+        return None
+    ruling = rulings[0][0]
+    more = f" Noise or chance explains {count(len(rulings) - 1, 'more new failure')} too." if len(rulings) > 1 else ""
+    return _Decision(
+        verdict=Verdict.SPURIOUS_REGRESSION,
+        cause=ruling.cause,
+        summary=f"{_capitalised(ruling)}. {ruling.reason}{more}",
+        confidence=max((each.confidence for each, _ in rulings), key=tuple(Confidence).index),
+        rerun_advised=any(each.rerun_advised for each, _ in rulings),
+    )
+
+
+def _fix(gone: list[Folded], after: list[Attempt]) -> _Decision | None:
+    if not gone:
+        return None
+    ruling, candidate = gone[0][0], after[0].run
+    if ruling.genuine:
+        failure = ruling.failure
+        real = sum(each.genuine for each, _ in gone)
+        more = f", and {count(real - 1, 'more failure')}" if real > 1 else ""
+        return _Decision(
+            verdict=Verdict.FIXED,
+            cause=ruling.cause,
+            summary=f"Gone since the baseline: {title(failure).rstrip('.')}{more}. The candidate {candidate.ending}.",
+            confidence=ruling.confidence,
+            evidence=(ruling.attempt.evidence(failure.log_line, failure.quote, "The candidate got through this."),),
+        )
+    if candidate.failures:
+        return None
+    return _Decision(
+        verdict=Verdict.SPURIOUS_FIX,
+        cause=ruling.cause,
+        summary=f"Only the baseline failed. {ruling.reason} The candidate {candidate.ending}.",
+        confidence=ruling.confidence,
+        evidence=ruling.evidence,
+    )
+
+
+def _unchanged(before: Attempt, after: Attempt) -> _Decision:
+    baseline, candidate = before.run, after.run
+    pairs = before.view_of(after).matching.pairs
+    if not pairs:
+        summary = f"The baseline {baseline.ending}, and the candidate {candidate.ending}."
+        if baseline.failures:
+            summary += " What failed on the baseline was removed, ignored or not reached, so nothing is fixed."
+        confidence = Confidence.MEDIUM if baseline.failures else Confidence.HIGH
+        return _Decision(verdict=Verdict.UNCHANGED, summary=summary, confidence=confidence)
+    old, new = pairs[0]
+    more = f", and {count(len(pairs) - 1, 'more failure')}" if len(pairs) > 1 else ""
+    verbatim = all(one.message == other.message for one, other in pairs) and not candidate.truncated
+    return _Decision(
+        verdict=Verdict.UNCHANGED,
+        summary=f"Both sides fail in the same way: {title(new).rstrip('.')}{more}.",
+        confidence=Confidence.HIGH if verbatim else Confidence.MEDIUM,
+        evidence=(
+            before.evidence(old.log_line, old.quote, "The baseline fails here."),
+            after.evidence(new.log_line, new.quote, "So does the candidate."),
+        ),
+    )
+
+
+def _kept_from_finishing(attempt: Attempt, baselines: list[Attempt]) -> bool:
+    """Whether it has no result, or noise stopped its build, a test binary, or the suites after a failing one."""
+    run = attempt.run
+    if run.outcome is Outcome.UNKNOWN:
+        return True
+    noisy = [failure for failure in run.failures if attempt.noise(failure)]
+    if any(failure.phase is Phase.BUILD for failure in noisy):
+        return True
+    if noisy and (run.outcome is Outcome.KILLED or not all(suite.finished for suite in run.suites)):
+        return True
+    is_new = noisy and any(baselines[0].view_of(attempt).counterpart(failure) is None for failure in noisy)
+    return bool(is_new) and len(run.suites) < len(baselines[0].run.suites)
+
+
+def _warnings(baseline: Run, candidate: Run) -> Iterator[str]:
+    packages = baseline.package, candidate.package
+    related = baseline.package in candidate.dependencies or candidate.package in baseline.dependencies
+    if all(packages) and packages[0] != packages[1] and not related:
+        yield "The logs are of two different packages: {} and {}.".format(*packages)
+    if baseline.job and candidate.job and baseline.job != candidate.job:
+        yield f"The logs are of two different jobs: {baseline.job} and {candidate.job}."
+    for side, run in (("baseline", baseline), ("candidate", candidate)):
+        if run.truncated and run.outcome is not Outcome.UNKNOWN:
+            yield f"The {side}'s log is cut short, and may hide further failures."
+
+
+def _summary(run: Run) -> RunSummary:
+    return RunSummary(**{field: getattr(run, field) for field in RunSummary.__struct_fields__})

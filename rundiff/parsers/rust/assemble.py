@@ -1,0 +1,145 @@
+"""Puts the tools' findings together, and works out how the run ended."""
+
+from msgspec.structs import replace
+
+from rundiff.log import Event, Log, Notice, quote
+from rundiff.parsers._ending import count, first_notice, stopped_by_runner
+from rundiff.parsers.rust import build_errors, cargo, libtest, rustc, suites
+from rundiff.parsers.rust.cargo import Build, Package, Span
+from rundiff.parsers.rust.libtest import Tests
+from rundiff.run import Cause, Counts, Failure, Level, Outcome, Passage, Phase, Role, Run
+
+
+def parse(log: Log) -> Run:
+    text = log.text
+    tests, test_spans = _read_tests(text)
+    # Compiler messages in a test's output belong to that test.
+    spans = list(suites.gaps(test_spans, [(0, len(text))]))
+    build = cargo.scan(text, spans)
+    root = _root(log, build, tests)
+    messages = rustc.scan(text, spans)
+    tested_at = test_spans[-1][0] if test_spans else -1
+    progress_at = max(build.finished_at, tested_at)
+    owners = build_errors.Owners(build, root, messages)
+    diagnostics, failures = build_errors.read(text, spans, messages, owners, progress_at)
+
+    compiling = build.working_at > progress_at
+    built = progress_at >= 0 and not compiling and not failures
+    failures += [replace(failure, package=root.name, version=root.version) for failure in tests.failures]
+    phase = Phase.TEST if tests.suites and not compiling else Phase.BUILD
+    stop = _stop(log, phase, tests, stops_short=compiling or tests.unfinished, has_failed=bool(failures))
+    if stop:
+        suite = tests.suites[-1].name if tests.unfinished else None
+        failures.append(replace(stop, package=root.name, version=root.version, suite=suite))
+    counts = Counts(
+        passed=sum(counts.passed for counts in tests.counts),
+        failed=sum(counts.failed for counts in tests.counts),
+        ignored=sum(counts.ignored for counts in tests.counts),
+    )
+    missing = None if failures else _what_is_missing(log, build, tests, compiling, tested_at)
+    outcome, ending = _outcome(log, failures, missing, counts, tests)
+    errors = sum(diagnostic.level is not Level.WARNING for diagnostic in diagnostics)
+    return Run(
+        format=log.format or "cargo",
+        package=log.package or root.name,
+        version=log.version or root.version,
+        toolchain=log.toolchain or cargo.toolchain(text, (step.name for step in log.steps)),
+        outcome=outcome,
+        truncated=bool(first_notice(log, Event.TRUNCATED)) or (tests.unfinished and not stop and bool(failures)),
+        errors=errors,
+        warnings=len(diagnostics) - errors,
+        tests=counts,
+        ending=ending,
+        last_line=text.count(b"\n") - 1,
+        built=built,
+        builds=build.finished + (not built),
+        complete=bool(first_notice(log, Event.SUCCEEDED)),
+        steps=log.steps,
+        diagnostics=tuple(diagnostics),
+        suites=tuple(tests.suites),
+        results=tuple(tests.results),
+        failures=tuple(failures),
+        dependencies={name: tuple(sorted(found)) for name, found in build.versions.items() if name != root.name},
+    )
+
+
+def _read_tests(text: bytes) -> tuple[Tests, list[Span]]:
+    tests = Tests()
+    runs: list[Span] = []
+    if b" across " in text:
+        from rundiff.parsers.rust import nextest
+
+        runs = nextest.find(text)
+        nextest.read(text, runs, tests)
+    nextest_end = tests.unfinished, tests.running
+    binaries = suites.find(text, list(suites.gaps(runs, [(0, len(text))])))
+    libtest.read(text, binaries, tests)
+    if runs and (not binaries or runs[-1][0] > binaries[-1].start):
+        tests.unfinished, tests.running = nextest_end
+    spans = [(binary.output_start, binary.end) for binary in binaries]
+    spans += [binary.exit for binary in binaries if binary.exit]
+    return tests, sorted(runs + spans)
+
+
+def _root(log: Log, build: Build, tests: Tests) -> Package:
+    if log.package and "/" not in log.package:  # a repository's name is not its package's
+        return Package(log.package, log.version)
+    return build.root(tested={(suite.name or "").partition("(")[2].rstrip(")") for suite in tests.suites})
+
+
+def _stop(log: Log, phase: Phase, tests: Tests, stops_short: bool, has_failed: bool) -> Failure | None:
+    """The failure that only the runner's lines show."""
+    if stop := stopped_by_runner(log, phase, tests.running if tests.unfinished else None):
+        return stop
+    if has_failed and not tests.unfinished:
+        return None
+    if unprepared := first_notice(log, Event.UNPREPARED):
+        rest = log.text.split(b"\n", unprepared.log_line)[-1]
+        passage = Passage(Role.MESSAGE, unprepared.log_line, quote(rest.strip(), max_lines=40))
+        return replace(_at(unprepared, Cause.COMPILE_ERROR, phase, unprepared.text), passages=(passage,))
+    if stops_short and (exited := first_notice(log, Event.EXITED)):
+        # Cargo reports the death of anything that it runs, so cargo itself was killed.
+        failure = _at(exited, Cause.OOM, phase, "the step stops short with no error, as when memory runs out")
+        return replace(failure, test=tests.running)
+    return None
+
+
+def _at(notice: Notice, cause: Cause, phase: Phase, message: str) -> Failure:
+    return Failure(cause=cause, phase=phase, message=message, log_line=notice.log_line, quote=notice.text)
+
+
+def _what_is_missing(log: Log, build: Build, tests: Tests, compiling: bool, tested_at: int) -> str | None:
+    """Why a run with no failure cannot be called a pass."""
+    verb = "was cancelled" if first_notice(log, Event.CANCELLED) else "ends"
+    vouched = log.complete or first_notice(log, Event.SUCCEEDED)
+    if first_notice(log, Event.TRUNCATED):
+        return "was truncated before its result"
+    if compiling:
+        return f"{verb} while it compiles"
+    if tests.unfinished:
+        return f"{verb} in the test {tests.running.name}" if tests.running else f"{verb} in the middle of its tests"
+    if build.finished_at < 0 and not tests.suites:
+        return "holds no build or test output"
+    if first_notice(log, Event.FAILED):
+        return "failed in a step that printed no compiler error and no failing test"
+    expects_tests = build.tests_follow and build.finished_at > tested_at and not log.builds_only
+    if log.complete is False or (not vouched and (expects_tests or 0 < len(tests.suites) < build.executables)):
+        return f"{verb} before its last step is done"
+    if verb != "ends" and not tests.suites:
+        return "was cancelled before any test ran"
+    return None
+
+
+def _outcome(
+    log: Log, failures: list[Failure], missing: str | None, counts: Counts, tests: Tests
+) -> tuple[Outcome, str]:
+    if missing:
+        return Outcome.UNKNOWN, missing
+    if not failures:
+        return Outcome.PASSED, f"passed {count(counts.passed, 'test')}" if tests.suites else "built without errors"
+    if first_notice(log, Event.TIMEOUT, Event.OOM):
+        where = f" in the test {tests.running.name}" if tests.running and tests.unfinished else ""
+        return Outcome.KILLED, f"was stopped at a limit{where}"
+    if any(failure.phase is Phase.BUILD for failure in failures):
+        return Outcome.BUILD_FAILED, "failed to build"
+    return Outcome.TEST_FAILED, f"failed {count(counts.failed, 'test')}" if counts.failed else "failed in its tests"

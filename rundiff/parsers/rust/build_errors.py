@@ -1,0 +1,244 @@
+"""Errors of the build as failures: whose they are, and which of their lines are their own words."""
+
+import re
+from bisect import bisect_left
+
+from msgspec.structs import replace
+
+from rundiff.log import quote
+from rundiff.parsers.rust import cargo
+from rundiff.parsers.rust.cargo import Build, Package, Span
+from rundiff.parsers.rust.exits import cause_of_death, exit_status, shortened
+from rundiff.parsers.rust.panic import explain, printed
+from rundiff.parsers.rust.rustc import Message, Messages
+from rundiff.run import Cause, Diagnostic, Failure, Level, Passage, Phase, Role
+
+_BUILD_SCRIPT = r"failed to run custom build command for `([\w-]+) v([^\s`]+)( \((?:/|file:|\w:))?"
+_NAMED_DEPENDENCY = (
+    r"(?:failed to (?:select a version for(?: the requirement)?|get|download|load source for dependency)"
+    r"|no matching package named|package) `([\w-]+)"
+)
+# What is missing, in the words of GNU ld, lld, Apple's ld and MSVC.
+_UNLINKED = (
+    r"(?:cannot find|unable to find library|library not found for) -l([\w.+-]+)|library '([\w.+-]+)' not found"
+    r"|cannot open input file '([\w.+-]+)\.lib'|undefined reference to `([^'\n]+)'"
+    r"|(?:undefined (?:hidden )?symbol:|unresolved external symbol|duplicate symbol:) (\S+)"
+    r"|multiple definition of `([^'\n]+)'"
+)
+_LINKER_COMMAND = r'(?m)^ *= note: +(?:LC_ALL=|PATH=|env |"|some arguments are omitted).*'
+# Errors at a place in the source that still come from the machine: the words follow the headline.
+_READS_THE_WORLD = ("couldn't read", "could not write", "failed to write", "error writing", "error communicating")
+_BEFORE_GIVING_UP = 4096
+
+
+class Owners:
+    """Whose a diagnostic is. Cargo names the package only later, when it gives up on it."""
+
+    def __init__(self, build: Build, root: Package, messages: Messages) -> None:
+        self._build = build
+        self._root = root
+        self._gave_up = [(message.offset, name) for name, message in messages.gave_up if name]
+        self._by_file: dict[str, Package | None] = {}
+
+    def of(self, message: Message) -> Package:
+        file = message.diagnostic.file
+        if file:
+            if file not in self._by_file:
+                self._by_file[file] = self._of_file(file)
+            if owner := self._by_file[file]:
+                return owner
+        if message.diagnostic.level is Level.WARNING:
+            return self._root
+        index = bisect_left(self._gave_up, (message.offset, ""))
+        if not self._gave_up or (index == len(self._gave_up) and not file):
+            return self._root
+        owner = self.named(self._gave_up[min(index, len(self._gave_up) - 1)][1])
+        # Only a member of the workspace is compiled with relative paths.
+        return self._root if owner.is_dependency and file and not _is_absolute(file) else owner
+
+    def named(self, name: str) -> Package:
+        return self._root if name == self._root.name else self._build.package(name)
+
+    def _of_file(self, file: str) -> Package | None:
+        if (owner := cargo.package_at(file)) or not _is_absolute(file) or not file.endswith(".rs"):
+            return owner
+        path = file.replace("\\", "/")
+        for name, folder in self._build.folders.items():
+            if path.startswith(f"{folder}/src/"):  # a path dependency outside the workspace
+                return replace(self._build.package(name), is_dependency=True)
+        return None
+
+
+def _is_absolute(file: str) -> bool:
+    return file.startswith(("/", "\\")) or file[1:2] == ":"
+
+
+def read(
+    text: bytes, spans: list[Span], messages: Messages, owners: Owners, progress_at: int
+) -> tuple[list[Diagnostic], list[Failure]]:
+    """The diagnostics with their owners, and the failures among them.
+
+    `progress_at` is the last offset at which a build or a suite finished.
+    """
+    diagnostics, failures, panicked = [], [], []
+    for message in messages.distinct:
+        level = message.diagnostic.level
+        if level is Level.ICE:
+            panicked.append(message)
+            continue
+        owner = owners.of(message)
+        diagnostic = replace(message.diagnostic, package=owner.name)
+        if level is Level.WARNING:
+            diagnostics.append(diagnostic)
+        elif diagnostic.file or message.offset > progress_at or _is_cargos(diagnostic, messages):
+            failures.append(_failure(diagnostic, message, owner))
+            diagnostics.append(failures[-1].diagnostic or diagnostic)
+    others = _compiler_panics(text, spans, panicked, owners)
+    others += _unexplained(text, messages, owners, failures + others)
+    diagnostics += [failure.diagnostic for failure in others if failure.diagnostic]
+    return diagnostics, failures + others
+
+
+def _is_cargos(diagnostic: Diagnostic, messages: Messages) -> bool:
+    """Other programs print "error:" too. One that work went on after counts only if a build failed."""
+    return bool(messages.gave_up) or diagnostic.message.startswith("failed to run custom build")
+
+
+def _failure(diagnostic: Diagnostic, message: Message, owner: Package) -> Failure:
+    failure = Failure(
+        cause=Cause.COMPILE_ERROR,
+        phase=Phase.BUILD,
+        message=diagnostic.message,
+        log_line=diagnostic.log_line,
+        quote=diagnostic.text.partition("\n")[0],
+        diagnostic=diagnostic,
+        file=diagnostic.file,
+        line=diagnostic.line,
+        package=owner.name,
+        version=owner.version,
+        in_dependency=owner.is_dependency,
+    )
+    if diagnostic.line:
+        passages = _macro_or_file_error(diagnostic)
+        failure = replace(failure, passages=passages) if passages else failure
+    elif script := re.match(_BUILD_SCRIPT, diagnostic.message):
+        failure = _build_script(failure, message.raw, script)
+    else:
+        failure = _tool_error(failure, message.raw)
+    if message.one_line:
+        lines = [Passage(p.role, diagnostic.log_line, line) for p in failure.passages for line in p.text.split("\n")]
+        return replace(failure, passages=tuple(lines))
+    return failure
+
+
+def _macro_or_file_error(diagnostic: Diagnostic) -> tuple[Passage, ...]:
+    if diagnostic.code:
+        return ()
+    if diagnostic.message.startswith(_READS_THE_WORLD):
+        return (Passage(Role.MESSAGE, diagnostic.log_line, diagnostic.message),)
+    if diagnostic.message.endswith(" panicked") and (at := diagnostic.text.find("= help: message: ")) >= 0:
+        line = diagnostic.log_line + diagnostic.text.count("\n", 0, at)
+        return (Passage(Role.MESSAGE, line, diagnostic.text[at:].partition("\n")[0]),)
+    return ()
+
+
+def _build_script(failure: Failure, raw: bytes, script: re.Match[str]) -> Failure:
+    status = exit_status(quote(raw)) or ""
+    streams = re.search(rb"\n *--- std(?:out|err)\n", raw)
+    start = streams.end() if streams else len(raw)
+    first_line = failure.log_line + raw.count(b"\n", 0, start)
+    reason = explain(raw[start:], first_line)
+    gist, passages = reason.message, reason.passages
+    if not gist and passages:  # no panic, so its last line is its reason for giving up
+        *earlier, gist = passages[0].text.split("\n")
+        passages = (*passages, Passage(Role.MESSAGE, passages[0].log_line + len(earlier), gist))
+    if not streams:  # it could not be started
+        passages = printed(raw, failure.log_line, Role.MESSAGE)
+    killed = cause_of_death(status) is Cause.OOM
+    diagnostic = failure.diagnostic and replace(failure.diagnostic, package=script[1])
+    failure = replace(
+        failure,
+        cause=Cause.OOM if killed else Cause.COMPILE_ERROR,
+        message=f"the build script of {script[1]} failed",
+        detail=status if killed or not gist else "\n".join(line.strip() for line in gist.split("\n")),
+        passages=passages,
+        diagnostic=diagnostic,
+        package=script[1],
+        version=script[2],
+        in_dependency=not script[3],
+        assertion=reason.assertion,
+    )
+    return _at_status(failure, raw) if killed else failure
+
+
+def _tool_error(failure: Failure, raw: bytes) -> Failure:
+    """An error with no line of source: the linker's, the resolver's, a write that failed."""
+    words = re.sub(_LINKER_COMMAND, "", shortened(raw[:1_000_000].decode(errors="ignore")))
+    failure = replace(failure, passages=printed(words.encode(), failure.log_line, Role.MESSAGE))
+    if failure.message.startswith("linking with"):
+        missing = sorted({"".join(names) for names in re.findall(_UNLINKED, words)})
+        complaints = [line.strip() for line in words.split("\n")[1:] if line.strip(" |")]
+        detail = "missing " + " ".join(f"`{name}`" for name in missing[:100]) if missing else "".join(complaints[:1])
+        return replace(failure, message="linking failed", detail=detail[:2000])
+    causes = [line.strip() for line in words.partition("\nCaused by:\n")[2].split("\n") if line.strip()]
+    failure = replace(failure, detail=quote("\n".join(c for c in causes[:8] if c != "Caused by:").encode()) or None)
+    if named := re.match(_NAMED_DEPENDENCY, failure.message):
+        in_dependency = named[1] != failure.package
+        return replace(failure, package=named[1], version=None, in_dependency=in_dependency)
+    if needs := re.search(r"is not supported by the following packages?:\s+([\w-]+)@(\S+)", words):
+        return replace(failure, package=needs[1], version=needs[2], in_dependency=needs[1] != failure.package)
+    if owner := cargo.package_at(failure.message):
+        return replace(failure, package=owner.name, version=owner.version, in_dependency=True)
+    return failure
+
+
+def _compiler_panics(text: bytes, spans: list[Span], reported: list[Message], owners: Owners) -> list[Failure]:
+    if not reported and not any(text.find(b"thread 'rustc'", *span) >= 0 for span in spans):
+        return []
+    from rundiff.parsers.rust import ice
+
+    failures = []
+    for message, panic in ice.find(text, spans, reported):
+        owner = owners.of(message)
+        diagnostic = replace(message.diagnostic, package=owner.name)
+        # The compiler unwraps I/O errors, so a panic can be a full disk. Its other messages quote the program.
+        from_system = "Os {" in panic.message or "(os error " in panic.message
+        passages = printed(message.raw, diagnostic.log_line, Role.MESSAGE) if from_system else ()
+        failure = _failure(diagnostic, message, owner)
+        failures.append(replace(failure, cause=Cause.ICE, message=panic.message, panic=panic, passages=passages))
+    return failures
+
+
+def _unexplained(text: bytes, messages: Messages, owners: Owners, failures: list[Failure]) -> list[Failure]:
+    """A "could not compile" that follows from no error: the compiler was killed, crashed, or said nothing."""
+    explained = {failure.package for failure in failures}
+    panicked = {failure.package for failure in failures if failure.cause is Cause.ICE}
+    found = []
+    for name, message in messages.gave_up:
+        owner = owners.named(name) if name else Package(None)
+        words = shortened(message.raw[:1_000_000].decode(errors="ignore"))
+        status = exit_status(words) or ""
+        death = cause_of_death(status)
+        if owner.name in panicked or (not death and (owner.name in explained or (failures and "due to" in words))):
+            continue
+        panicked.add(owner.name)  # once for all of its targets
+        diagnostic = replace(message.diagnostic, package=owner.name, text=quote(words.encode()))
+        before = text[max(0, message.offset - _BEFORE_GIVING_UP) : message.offset].rpartition(b"\n\n")[2]
+        failure = _failure(diagnostic, message, owner)
+        passages = printed(before, diagnostic.log_line - before.count(b"\n") - 1) + failure.passages
+        if death is Cause.CRASH:
+            diagnostic = replace(diagnostic, level=Level.ICE)
+        failure = replace(failure, passages=passages, diagnostic=diagnostic)
+        if death:
+            cause = Cause.ICE if death is Cause.CRASH else death
+            failure = replace(failure, cause=cause, message=f"the compiler died ({status})", detail=None)
+            failure = _at_status(failure, words.encode())
+        found.append(failure)
+    return found
+
+
+def _at_status(failure: Failure, raw: bytes) -> Failure:
+    """Point at the line that holds the exit status, which is the proof."""
+    at = max(0, raw.find(b"process didn't exit"))
+    line = quote(raw[at:].partition(b"\n")[0])
+    return replace(failure, log_line=failure.log_line + raw.count(b"\n", 0, at), quote=line)

@@ -1,0 +1,292 @@
+"""The results of Rust's own test harness, and the failures of test binaries."""
+
+import re
+import shlex
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rundiff.log import Lines, line_at, quote
+from rundiff.parsers.rust.exits import cause_of_death, exit_status, shortened
+from rundiff.parsers.rust.panic import Reason, explain, panics, printed
+from rundiff.parsers.rust.suites import Binary
+from rundiff.run import Cause, Counts, Failure, Passage, Phase, Role, Status, Suite, TestResult
+
+_RESULT = re.compile(rb"\ntest (\S{1,2000}+(?: - [^\n]{1,2000}?)?) +\.\.\. ?(ok|FAILED|ignored|bench)?")
+_SUFFIXES = (" - should panic", " - compile fail", " - compile")
+_STATUSES = {b"ok": Status.PASSED, b"bench": Status.PASSED, b"FAILED": Status.FAILED, b"ignored": Status.IGNORED}
+_TERSE_FAILURE = rb"\n([^\n]{1,2000}) --- FAILED"
+_LATE_RESULT = rb"(?:\n| \.\.\. )(ok|FAILED)(?=\n)"
+_SECTION = re.compile(rb"\n---- ([^\n]{1,2000}) stdout ----(?=\n)")
+_LISTED = re.compile(rb"\n *+(\S++(?: - [^\n]*?\(line \d+\))?)(?=\n)")
+_SLOW = rb"\ntest ([^\n]{1,2000}) has been running for over"
+_OVERFLOW = rb"thread '([^\n']{1,500})'(?: \(\d+\))? has overflowed its stack"
+_LAST_WORDS = (
+    rb"(?m)^(?:test \S+ \.\.\. )?((?:fatal runtime error|memory allocation of|free\(\)|double free|malloc)[^\n]*)"
+)
+_ABORT_NOTES = ("panic in a function that cannot unwind", "panic in a destructor during cleanup")
+_MOST_SHARING = 200  # failing tests that get uncaptured output of their own
+
+
+class Tests(Struct, kw_only=True):
+    """What a harness reported."""
+
+    suites: list[Suite] = []  # noqa: RUF012 (msgspec copies these)
+    results: list[TestResult] = []  # noqa: RUF012
+    failures: list[Failure] = []  # noqa: RUF012
+    counts: list[Counts] = []  # noqa: RUF012
+    unfinished: bool = False  # the last binary or run has no end
+    running: TestResult | None = None  # the test that it was in
+
+
+def read(text: bytes, binaries: list[Binary], tests: Tests) -> None:
+    lines = Lines(text)
+    for binary in binaries:
+        _Reader(text, binary, lines).add_to(tests)
+
+
+def failed_test(result: TestResult, output: bytes, first_line: int, reason: Reason, heading: str) -> Failure:
+    """A failing test with its output, which starts at `first_line`. `heading` is the line that reports it."""
+    if b"Couldn't compile the test" in output[-200:] or not reason.message:
+        reason = _without_panic(output, first_line, reason)
+    shown = re.sub(rb"\n *+(?:\d++: +(?:0x|[\w<]\S*::)|at \S++(?=\n)|stack backtrace:)[^\n]*+", b"", output[-200_000:])
+    shown_text = quote(b"\n".join(shown.strip(b"\n").rsplit(b"\n", 150)[-150:])).strip("\n")
+    return Failure(
+        cause=Cause.TEST_FAILURE,
+        phase=Phase.TEST,
+        message=reason.message,
+        log_line=reason.log_line or result.log_line,
+        quote=reason.quote or heading,
+        passages=reason.passages,
+        test=replace(result, status=Status.FAILED, message=reason.message[:2000] or None, output=shown_text or None),
+        file=reason.file,
+        line=reason.line,
+        assertion=reason.assertion,
+    )
+
+
+def _without_panic(output: bytes, first_line: int, reason: Reason) -> Reason:
+    """A doctest that does not compile, a test that should have panicked, or one with a harness of its own."""
+    error = re.search(rb"(?m)^error(?:\[\w+\])?: [^\n]*", output)
+    words = error or re.search(rb"(?m)^(?:note: test did not panic|Test (?:compiled|executable))[^\n]*", output)
+    if not words:
+        return reason
+    message = quote(words[0]).removeprefix("note: ")
+    at = first_line + output.count(b"\n", 0, words.start())
+    from_tool = error and not re.match(rb"\n *-->", output[error.end() : error.end() + 40])
+    passages = printed(output[words.start() :], at, Role.MESSAGE) if from_tool else () if error else reason.passages
+    if b"(signal: 9" in words[0]:
+        passages = (*passages, Passage(Role.MESSAGE, at, message))
+    return Reason(message=message, log_line=at, quote=quote(words[0]), passages=passages)
+
+
+def last_words(output: bytes, first_line: int) -> tuple[str | None, Reason]:
+    """The thread that brought a process down, and what it said."""
+    said = printed(output, first_line)
+    fatal = re.search(_LAST_WORDS, output)
+    thread = overflow[1].decode(errors="ignore") if (overflow := re.search(_OVERFLOW, output)) else None
+    if fatal:
+        at, words = first_line + output.count(b"\n", 0, fatal.start()), quote(fatal[1])
+        return thread, Reason(message=words, log_line=at, quote=words, passages=(Passage(Role.MESSAGE, at, words),))
+    found = list(panics(output))
+    if found and (b"aborting" in output[found[-1].start :] or found[-1].thread == "main"):
+        cause = next((p for p in reversed(found) if not p.message.startswith(_ABORT_NOTES)), found[-1])
+        reason = explain(output[: cause.end], first_line, cause.thread)
+        gist = (found[-1].message if found[-1] is not cause else cause.message).partition("\n\n")[0]
+        return cause.thread, replace(reason, message=gist)
+    return thread, Reason(passages=said)
+
+
+class _Reader:
+    """Reads one binary's output."""
+
+    def __init__(self, text: bytes, binary: Binary, lines: Lines) -> None:
+        self.text, self.binary, self.lines = text, binary, lines
+        ends = (text.find(heading, binary.start, binary.end) for heading in (b"\nfailures:\n", b"\nsuccesses:\n"))
+        self.body_end = min((end for end in ends if end >= 0), default=binary.end)
+        self.results: dict[str, TestResult] = {}
+        self.offsets: dict[str, int] = {}
+        self.open: dict[str, tuple[int, int]] = {}  # tests whose own output stands between their name and their result
+
+    def add_to(self, tests: Tests) -> None:
+        binary = self.binary
+        first_line = self.lines.at(binary.start)
+        self._read_results()
+        failures = list(self._failed_tests()) if not binary.counts or binary.counts.failed else []
+        running = None if binary.counts else self._running()
+        if binary.exit and (death := self._death(running, bool(failures))):
+            failures.append(death)
+        elif binary.counts and binary.counts.failed and not failures:
+            failures.append(self._failure_at(binary.end - 1, "tests failed, and the log does not name them"))
+        self.results.update((failure.test.name, failure.test) for failure in failures if failure.test)
+        own_harness = binary.planned is None and not binary.exit and self._printed_something()
+        finished = bool(binary.counts) or own_harness
+        tests.suites.append(Suite(name=binary.name, finished=finished, log_line=first_line))
+        tests.results += self.results.values()
+        tests.failures += failures
+        tests.counts += [binary.counts] if binary.counts else []
+        tests.unfinished, tests.running = not finished and not binary.exit, running
+
+    def _printed_something(self) -> bool:
+        after_launch = self.text.find(b"\n", self.binary.start + 1)
+        return bool(self.text[after_launch : min(self.binary.end, after_launch + 1000)].strip())
+
+    def _result(self, name: str, status: Status, offset: int) -> TestResult:
+        return TestResult(name=name, suite=self.binary.name, status=status, log_line=self.lines.at(offset))
+
+    def _read_results(self) -> None:
+        text, suite, line_of = self.text, self.binary.name, self.lines.at
+        matches = list(_RESULT.finditer(text, self.binary.start, self.body_end))
+        for index, match in enumerate(matches):
+            name, word = match[1].decode(errors="ignore"), match[2]
+            if " - " in name:
+                name = _without_suffix(name)
+            if not word:
+                end = matches[index + 1].start() if index + 1 < len(matches) else self.body_end
+                self.open[name] = match.end(), end
+                late = re.compile(_LATE_RESULT).findall(text, match.end(), end + 1)
+                word = late[-1] if late else b"ok" if self.binary.counts else None
+            if word:
+                start = self.offsets[name] = match.start()
+                self.results[name] = TestResult(name=name, suite=suite, status=_STATUSES[word], log_line=line_of(start))
+
+    def _failed_names(self) -> Iterator[tuple[str, int]]:
+        """The closing list is the authority. Without one, the lines that the tests printed as they ended."""
+        text, binary = self.text, self.binary
+        listing = text.rfind(b"\nfailures:\n", binary.start, binary.end) if binary.counts else -1
+        if listing >= 0:
+            for match in _LISTED.finditer(text, listing + 1, binary.end):
+                yield match[1].decode(errors="ignore"), match.start()
+            return
+        yield from ((name, self.offsets[name]) for name, r in self.results.items() if r.status is Status.FAILED)
+        for match in re.compile(_TERSE_FAILURE).finditer(text, binary.start, self.body_end):
+            yield _without_suffix(match[1].decode(errors="ignore")), match.start()
+
+    def _failed_tests(self) -> Iterator[Failure]:
+        failed = {
+            name: (self.results.get(name) or self._result(name, Status.FAILED, offset), self.offsets.get(name, offset))
+            for name, offset in self._failed_names()
+        }
+        if not failed:
+            return
+        captured = self._sections()
+        body = self.text[self.binary.output_start : self.body_end]
+        body_line = self.lines.at(self.binary.output_start) - (body[:1] == b"\n")
+        uncaptured = _Uncaptured(body, body_line, set(self.results) | set(failed))
+        for index, (name, (result, offset)) in enumerate(failed.items()):
+            output, first_line = captured.get(name, (b"", result.log_line))
+            stray = uncaptured.shared
+            if name in self.open:  # one thread, so all that it printed is its own
+                own = self.text[slice(*self.open[name])]
+                stray = printed(own, result.log_line) if output else ()
+                output, first_line = (output, first_line) if output else (own, result.log_line)
+            elif not output and index < _MOST_SHARING:
+                output, first_line = uncaptured.of(name, alone=len(failed) == 1)
+            reason = explain(output, first_line, name)
+            failure = failed_test(result, output, first_line, reason, line_at(self.text, offset))
+            yield replace(failure, passages=(*stray, *failure.passages), reproduce=self._command(name))
+
+    def _sections(self) -> dict[str, tuple[bytes, int]]:
+        text, end = self.text, self.binary.end
+        headings = list(_SECTION.finditer(text, self.body_end, end))
+        listing = text.rfind(b"\nfailures:\n", headings[-1].end(), end) if headings else -1
+        ends = [*(heading.start() for heading in headings[1:]), listing if listing >= 0 else end]
+        return {
+            heading[1].decode(errors="ignore"): (text[heading.end() + 1 : stop], self.lines.at(heading.end()))
+            for heading, stop in zip(headings, ends, strict=False)
+        }
+
+    def _running(self) -> TestResult | None:
+        slow = re.compile(_SLOW).finditer(self.text, self.binary.start, self.binary.end)
+        begun = [(match[1].decode(errors="ignore"), match.start()) for match in slow]
+        begun += [(name, start - 1) for name, (start, _) in self.open.items()]
+        unended = next(((name, offset) for name, offset in begun if name not in self.results), None)
+        return self._result(unended[0], Status.FAILED, unended[1]) if unended else None
+
+    def _death(self, running: TestResult | None, has_failed_tests: bool) -> Failure | None:
+        """The binary's own failure, unless it only exited as libtest does when tests failed."""
+        text, binary = self.text, self.binary
+        assert binary.exit
+        report = shortened(quote(text[slice(*binary.exit)]))
+        status = exit_status(report)
+        cause = cause_of_death(status or "")
+        if not cause and binary.counts and (has_failed_tests or binary.counts.failed):
+            return None
+        if not binary.launch or binary.launch.binary or binary.planned is not None:
+            output = text[binary.output_start : max(binary.output_start, binary.exit[0])]
+        else:  # rustdoc failed before it ran any test
+            output = text[binary.start : binary.exit[0]]
+        first_line = self.lines.at(binary.output_start) - (output[:1] == b"\n")
+        thread, reason = last_words(output, first_line)
+        if not cause and not reason.message:
+            reason = _without_panic(output, first_line, explain(output, first_line))
+        if thread and thread not in ("main", "<unnamed>") and " " not in thread:
+            running = self._result(thread, Status.FAILED, binary.exit[0])
+        at = max(binary.exit[0], text.find(b"process didn't exit", *binary.exit))
+        failure = self._failure_at(
+            at, f"the test binary {'died' if cause else 'failed'} ({status or 'exit status: 101'})"
+        )
+        told = printed(report.encode(), self.lines.at(binary.exit[0]), Role.MESSAGE) if not status else ()
+        spoke = bool(reason.message) and cause is not Cause.OOM
+        message = reason.message if spoke else failure.message
+        return replace(
+            failure,
+            cause=cause or Cause.TEST_FAILURE,
+            message=message,
+            detail=status,
+            log_line=reason.log_line if spoke and reason.log_line else failure.log_line,
+            quote=reason.quote if spoke else failure.quote,
+            passages=(*reason.passages, *told),
+            test=running and replace(running, message=message[:2000]),
+            file=reason.file,
+            line=reason.line,
+            assertion=reason.assertion,
+            reproduce=self._command(running.name if running else None),
+        )
+
+    def _failure_at(self, offset: int, message: str) -> Failure:
+        return Failure(
+            cause=Cause.TEST_FAILURE,
+            phase=Phase.TEST,
+            message=message,
+            log_line=self.lines.at(offset),
+            quote=line_at(self.text, offset),
+            suite=self.binary.name,
+        )
+
+    def _command(self, test: str | None) -> str:
+        binary = self.binary
+        hint = (
+            re.search(rb"to rerun pass [`']([^`'\n]{1,300})", self.text[slice(*binary.exit)]) if binary.exit else None
+        )
+        words = ["cargo", "test", *(hint[1].decode(errors="ignore").split() if hint else [])]
+        if test and "(line " in test:
+            item = test.partition(" - ")[2].rpartition("(line")[0].strip()
+            words += ["--doc"] * ("--doc" not in words) + ["--", item or test.partition(" ")[0]]
+        elif test:
+            words += ["--", "--exact", test]
+        return shlex.join(words)
+
+
+class _Uncaptured:
+    """What a binary's tests printed side by side. Only a panic names its test."""
+
+    def __init__(self, body: bytes, first_line: int, tests: set[str]) -> None:
+        self._body, self._first_line = body, first_line
+        self._panics = {panic.thread: panic for panic in panics(body) if panic.thread in tests}
+        pieces, position = [], 0
+        for panic in sorted(self._panics.values(), key=lambda panic: panic.start):
+            pieces += [body[position : panic.start], b"\n" * body.count(b"\n", panic.start, panic.end)]
+            position = panic.end
+        self._unnamed = b"".join([*pieces, body[position:]])
+        self.shared = printed(self._unnamed, first_line)
+
+    def of(self, test: str, alone: bool) -> tuple[bytes, int]:
+        if panic := self._panics.get(test):
+            return self._body[panic.start : panic.end], self._first_line + self._body.count(b"\n", 0, panic.start)
+        return (self._unnamed if alone else b""), self._first_line
+
+
+def _without_suffix(name: str) -> str:
+    return next((name.removesuffix(suffix) for suffix in _SUFFIXES if name.endswith(suffix)), name)

@@ -1,0 +1,123 @@
+"""cargo-nextest, which runs each test in a process of its own and may try it several times."""
+
+import re
+import shlex
+
+from msgspec.structs import replace
+
+from rundiff.log import Lines, line_at
+from rundiff.parsers.rust.cargo import Span
+from rundiff.parsers.rust.exits import cause_of_death
+from rundiff.parsers.rust.libtest import Tests, failed_test, last_words
+from rundiff.parsers.rust.panic import explain
+from rundiff.run import Cause, Counts, Failure, Phase, Status, Suite, TestResult
+
+_START = re.compile(rb"\n *+Starting \d++ tests? across ")
+_SUMMARY = re.compile(rb"\n *+Summary \[[^\]\n]{1,30}\] (\d++/)?\d++ tests? run: ([^\n]{0,300})")
+# "  TRY 2 FAIL [   0.008s] (3/7) tally::parse round_trip"
+_LINE = re.compile(
+    rb"\n {0,12}+(?:TRY \d++ |\d++/\d++ )?([A-Z][A-Z +-]{1,14}?)(?: \d++(?:/\d++)?)? \[[ >\d.ms]{1,20}\] "
+    rb"(?:\([^)\n]{1,40}\) )? *+(\S{1,500}) ++([^\n]{1,2000})"
+)
+_CLOSING = re.compile(rb"\nerror: test run failed|\n *+(?:Compiling|Finished|Doc-tests|Running) ")
+_PASSES = {b"PASS", b"LEAK", b"TIMEOUT-PASS", b"TMPASS", b"FLAKY", b"SLOW+TMPASS"}
+_NO_RESULT = {b"SLOW", b"SLOW + LEAK", b"TERMINATING", b"TRMNTG", b"START", b"DELAY", b"RETRY"}
+_HEADING = re.compile(rb"(?m)^ *(?:(?:-{3,4}|(?:\xe2\x94\x80)+) (?:TRY \d+ )?STD\w+:.*|(?:stdout|stderr|output) \S+$)")
+_OUTPUT_END = re.compile(rb"\n {0,3}(?:Cancell?ing due to|-{12}|(?:\xe2\x94\x80){12})")
+
+
+def find(text: bytes) -> list[Span]:
+    """Each run, with the failures that it lists again after its summary."""
+    starts = [match.start() for match in _START.finditer(text)]
+    spans = []
+    for start, limit in zip(starts, [*starts[1:], len(text)], strict=False):
+        summary = _SUMMARY.search(text, start, limit)
+        failed = summary and re.search(rb"failed|timed out", summary[2])
+        closing = text.find(b"\nerror: test run failed", summary.end(), limit) if summary and failed else -1
+        following = _CLOSING.search(text, summary.end(), limit) if summary else None
+        if summary and not failed and not _LINE.match(text, summary.end()):
+            spans.append((start, summary.end()))
+        else:
+            spans.append((start, closing if closing >= 0 else following.start() if following else limit))
+    return spans
+
+
+def read(text: bytes, spans: list[Span], tests: Tests) -> None:
+    lines = Lines(text)
+    for span in spans:
+        _read_run(text, span, lines, tests)
+
+
+def _read_run(text: bytes, span: Span, lines: Lines, tests: Tests) -> None:
+    first_line = lines.at(span[0])
+    summary = _SUMMARY.search(text, *span)
+    results: dict[tuple[str, str], TestResult] = {}
+    failures: dict[tuple[str, str], Failure] = {}
+    begun: dict[tuple[str, str], TestResult] = {}
+    relisted = set()
+    matches = list(_LINE.finditer(text, *span))
+    for match, end in zip(matches, [*(match.start() for match in matches[1:]), span[1]], strict=False):
+        word, key = match[1], (match[2].decode(errors="ignore"), match[3].decode(errors="ignore").strip())
+        status = Status.PASSED if word in _PASSES else Status.IGNORED if word == b"SKIP" else Status.FAILED
+        result = TestResult(name=key[1], suite=key[0], status=status, log_line=lines.at(match.start()))
+        if word in _NO_RESULT or word.startswith(b"SETUP"):
+            begun[key] = result
+        elif status is not Status.FAILED:
+            results[key] = result
+            failures.pop(key, None)
+        else:
+            failure = _failure(text, match, end, result)
+            again = summary is not None and match.start() > summary.start()
+            relisted.update([key] if again else [])
+            if not again or key not in failures or not failures[key].passages:
+                failures[key] = failure
+    counts = _counts(summary[2]) if summary else None
+    if counts and len(failures) > counts.failed == len(relisted):  # the others were cancelled between two tries
+        failures = {key: failure for key, failure in failures.items() if key in relisted}
+    results.update((key, failure.test) for key, failure in failures.items() if failure.test)
+    tests.failures += failures.values()
+    if summary and counts and counts.failed and not failures:
+        quote, at = line_at(text, summary.start()), lines.at(summary.start())
+        message = "tests failed, and the log does not name them"
+        tests.failures.append(
+            Failure(cause=Cause.TEST_FAILURE, phase=Phase.TEST, message=message, log_line=at, quote=quote)
+        )
+    ran_all = summary is not None and not summary[1]
+    names = dict.fromkeys(suite for suite, _ in results)
+    tests.suites += [Suite(name=name, finished=ran_all, log_line=first_line) for name in names or [None]]
+    tests.results += results.values()
+    tests.counts += [counts] if counts else []
+    tests.unfinished = not summary or (not ran_all and not failures)
+    tests.running = next((result for key, result in begun.items() if key not in results), None)
+
+
+def _counts(summary: bytes) -> Counts:
+    numbers = {word: int(n) for n, word in re.findall(rb"(\d{1,9}) (passed|failed|exec|timed|skipped)", _bare(summary))}
+    failed = sum(numbers.get(word, 0) for word in (b"failed", b"exec", b"timed"))
+    return Counts(passed=numbers.get(b"passed", 0), failed=failed, ignored=numbers.get(b"skipped", 0))
+
+
+def _bare(summary: bytes) -> bytes:
+    """Without the remarks in brackets, which count the same tests again."""
+    return re.sub(rb"\([^)]*\)", b"", summary)
+
+
+def _failure(text: bytes, match: re.Match[bytes], end: int, result: TestResult) -> Failure:
+    ending = _OUTPUT_END.search(text, match.end(), end)
+    output = text[match.end() : ending.start() if ending else end]
+    indented = b"\n    running " in output
+    output = _HEADING.sub(b"", output.replace(b"\n    ", b"\n") if indented else output)
+    word, heading = match[1].decode(), line_at(text, match.start())
+    is_signal = not re.search(r"FAIL|FL|RETRY|TIMEOUT|TMT", word)
+    cause = cause_of_death("SIG" + word.removeprefix("SIG")) if is_signal else None
+    reason = last_words(output, result.log_line)[1] if cause else explain(output, result.log_line, result.name)
+    failure = failed_test(result, output, result.log_line, reason, heading)
+    failure = replace(failure, reproduce=shlex.join(["cargo", "nextest", "run", "-E", f"test(={result.name})"]))
+    if word in ("TIMEOUT", "TMT"):
+        cause, message = Cause.TIMEOUT, "nextest stopped the test at its time limit"
+    elif cause and (cause is Cause.OOM or not failure.message):
+        message = f"the test died ({word})"
+    else:
+        return replace(failure, cause=cause or failure.cause)
+    test = failure.test and replace(failure.test, message=message)
+    return replace(failure, cause=cause, message=message, log_line=result.log_line, quote=heading, test=test)

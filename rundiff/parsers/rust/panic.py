@@ -1,0 +1,149 @@
+"""Why a Rust program failed, from what it printed: a panic, an `Err` from main, or an abort."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from rundiff.log import quote
+from rundiff.run import Assertion, Passage, Role
+
+# Since 1.73 the place comes first and the message on the next line; before, the message was quoted.
+_PANIC = re.compile(
+    rb"thread '([^\n]{1,500}?)'(?: \(\d+\))? panicked at (?:(?!')([^\n]{1,500}?):(\d{1,9}):\d+:[^\n]*+\n*+|')"
+)
+_OLD_END = re.compile(rb"', ([^\n']{1,500}?):(\d{1,9})(?::\d+)?(?=\n|\Z)")
+_END = re.compile(
+    rb"\n *+(?:note: (?:run with|Some details|panic did not)|stack backtrace:|thread '|thread caused|failures:"
+    rb"|test \S[^\n]{0,500} \.\.\. |test result: |error: test failed|(?:FAILED|ok)(?:\n|\Z))"
+)
+_RETURNED_ERROR = re.compile(rb"(?:^|(?<=\.\.\. )) *+Error: ", re.MULTILINE)
+_NOT_OUTPUT = re.compile(
+    r"\s*(?:$|\d+: +(?:0x|[\w<]\S*::|[\w<>]+$)|at \S+$|[Ss]tack backtrace:|note: (?:run with|Some details)"
+    r"|\d* *\||(?:-->|:::) |\d+ [-+~] |running \d+ test|test result: |failures:|test \S.* has been running"
+    r"|(?:ok|FAILED|stdout:|stderr:|[.Fi]+(?: \d+/\d+)?)$|\S+ --- FAILED|Running |Doc-tests |cargo::?(?!warning|error))"
+)
+_TEST_LINE = re.compile(r"\s*test \S.{0,500}? \.\.\. (?:ok|FAILED|ignored.*)?")
+_COMPARISON = re.compile(
+    r"(assertion (?:failed: `\(left \S+ right\)`|`left \S+ right` failed))(?:: (.*?))?"
+    r"\n *left: (.*?),?\n *right: (.*)",
+    re.DOTALL,
+)
+_MOST_PANICS = 50
+_OUTPUT_BYTES = 16384
+
+
+class Panic(Struct, frozen=True):
+    thread: str
+    message: str
+    file: str | None
+    line: int | None
+    start: int
+    message_start: int
+    end: int
+
+
+class Reason(Struct, frozen=True, kw_only=True):
+    """The gist of a failure's output, and its lines sorted by role."""
+
+    message: str = ""
+    log_line: int | None = None
+    quote: str = ""
+    file: str | None = None
+    line: int | None = None
+    assertion: Assertion | None = None
+    passages: tuple[Passage, ...] = ()
+
+
+def panics(text: bytes, start: int = 0, end: int | None = None) -> Iterator[Panic]:
+    end = len(text) if end is None else end
+    while header := _PANIC.search(text, start, end):
+        limit = min(end, header.end() + _OUTPUT_BYTES)
+        following = _END.search(text, header.end() - 1, limit)
+        start = max(header.end(), following.start()) if following else limit
+        file, line, message_end = header[2], header[3], start
+        if not file and (place := _OLD_END.search(text, header.end(), start)):
+            file, line, message_end, start = place[1], place[2], place.start(), place.end()
+        yield Panic(
+            thread=header[1].decode(errors="ignore"),
+            message=quote(text[header.end() : message_end]).strip(),
+            file=file.decode(errors="ignore") if file else None,
+            line=int(line) if line else None,
+            start=header.start(),
+            message_start=header.end(),
+            end=start,
+        )
+
+
+def explain(output: bytes, first_line: int, thread: str = "main") -> Reason:
+    """Read the output of one failing test or script, which starts at `first_line` of the log."""
+
+    def line_of(offset: int) -> int:
+        return first_line + output.count(b"\n", 0, offset)
+
+    found = list(panics(output))[-_MOST_PANICS:]
+    # Old toolchains turn a returned `Err` into a panic that says nothing.
+    own = [p for p in found if p.thread in (thread, "main") and "returned a termination value" not in p.message]
+    returned = None if own else _last(_RETURNED_ERROR.finditer(output))
+    if returned:
+        following = _END.search(output, returned.start())
+        words = quote(output[returned.start() : following.start() if following else None])
+        words = words.partition("\nStack backtrace:")[0].strip()
+        at = line_of(returned.start())
+        passages = (*printed(output[: returned.start()], first_line), Passage(Role.MESSAGE, at, words))
+        return Reason(message=words, log_line=at, quote=words.partition("\n")[0], passages=passages)
+    if not found:
+        return Reason(passages=printed(output, first_line))
+
+    panic = (own or found)[-1]
+    at = line_of(panic.message_start)
+    assertion, said = read_message(panic.message, at)
+    if (expected := output.find(b"expected substring:", panic.end)) >= 0:
+        said += (Passage(Role.VALUE, line_of(expected), quote(output[expected:].partition(b"\n")[0])),)
+    line_start = output.rfind(b"\n", 0, panic.message_start) + 1
+    return Reason(
+        message=panic.message,
+        log_line=at,
+        quote=quote(output[line_start : panic.end].partition(b"\n")[0]),
+        file=panic.file,
+        line=panic.line,
+        assertion=assertion,
+        passages=(*printed(output[: panic.start], first_line), *said),
+    )
+
+
+def read_message(message: str, log_line: int) -> tuple[Assertion | None, tuple[Passage, ...]]:
+    """An assertion's source and values are not the failure's own words."""
+    if "left" in message[:30] and (compared := _COMPARISON.match(message)):
+        left, right, remark = compared[3], compared[4], compared[2] or ""
+        if left.startswith("`"):  # until 1.73 the values were quoted, and the remark came last
+            right, _, remark = right.partition("`: ")
+            left, right = left.strip("`"), right.strip("`")
+            remark_line = log_line + message.count("\n", 0, compared.start(4))
+        else:
+            right, remark_line = right.partition("\n\n")[0], log_line
+        left_line = log_line + message.count("\n", 0, compared.start(3))
+        passages = Passage(Role.OUTPUT, remark_line, remark), Passage(Role.VALUE, left_line, f"{left}\n{right}")
+        return Assertion(expression=compared[2], left=left, right=right), passages
+    if message.startswith("assertion failed: "):
+        return Assertion(expression=message.removeprefix("assertion failed: ")), ()
+    compares = message.startswith(("assertion `", "called `Result::unwrap_err()`", "snapshot assertion"))
+    return None, (Passage(Role.VALUE if compares else Role.MESSAGE, log_line, message),)
+
+
+def printed(output: bytes, first_line: int, role: Role = Role.OUTPUT) -> tuple[Passage, ...]:
+    """The end of `output`, with stack frames, quoted source and the harness's own lines left empty."""
+    start = output.find(b"\n", len(output) - _OUTPUT_BYTES) + 1 if len(output) > _OUTPUT_BYTES else 0
+    lines = quote(output[start:], max_lines=_OUTPUT_BYTES).split("\n")
+    kept = "\n".join(_own_words(line) for line in lines).rstrip()
+    return (Passage(role, first_line + output.count(b"\n", 0, start), kept),) if kept else ()
+
+
+def _own_words(line: str) -> str:
+    if harness := _TEST_LINE.match(line):
+        line = line[harness.end() :]
+    return "" if _NOT_OUTPUT.match(line) else line
+
+
+def _last(matches: Iterator[re.Match[bytes]]) -> re.Match[bytes] | None:
+    return max(matches, key=re.Match.start, default=None)

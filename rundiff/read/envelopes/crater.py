@@ -1,0 +1,167 @@
+"""Crater's logs, and others that rustwide writes. They never state a result: the steps tell how far a run got."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from rundiff.log import Event, Lines, Log, Notice, line_at
+from rundiff.read.decode import substitute
+from rundiff.read.envelopes._markers import blank
+from rundiff.run import Step
+
+ORDER = 50
+
+_SIGN = re.compile(
+    rb"\[INFO\] (?:\[std(?:out|err)\]|running `|fetching crate |cloning repo|\w+ing \S+ against )"
+    rb"|\n(?:\[ERROR\] )?this task or one of its parent failed|\A\s*crate skipped\s*\Z"
+)
+_OUTPUT_PREFIX = re.compile(rb"\n\[INFO\] \[std(?:out|err)\] ?")
+_OWN_LINE = re.compile(rb"\n\[(?:INFO\] (?!\[std)|WARN\] |ERROR\] )([^\n]{0,8000})")
+
+# Until 2018-12 a line began with a time and a level, and at first with only "blam!" or "boom!".
+_OLD_TIME = rb"[A-Z][a-z]{2} \d\d \d\d:\d\d:\d\d\.\d{3} "
+_OLD_SIGN = rb"(?:\n|INFO )(?:ka)?(?:blam|boom)! |INFO (?:\[std(?:out|err)\]|\w+ing \S+ against )"
+_OLD_PREFIXES = (
+    (rb"\n(?:INFO )?(?:(?:ka)?blam!|\[std(?:out|err)\]) ?", b"\n[INFO] [stdout] "),
+    (rb"\n(?:(?:INFO )?boom!|INFO) ", b"\n[INFO] "),
+    (rb"\n(?:kaboom!|ERRO|ERROR) ", b"\n[ERROR] "),
+    (rb"\nWARN ", b"\n[WARN] "),
+)
+
+_HEADER = re.compile(r"(\w+ing)(?: unstable)? (\S+)(?: \(local\))? against (.+) for \S+$")
+_FETCHED = re.compile(r"(?:fetching|extracting) crate (\S+) (\d\S*?)(?:\.\.\.| into )|crate (\S+) (\S+) is already")
+_CARGO = re.compile(r'cargo(?:\.exe)?"? "?\+[^\s"]+"? ([^`,]*)')
+_FINAL_STEP = {
+    "testing": r"test(?!.*--no-run)",
+    "building": r"test",
+    "checking": r"check",
+    "linting": r"clippy",
+    "documenting": r"doc|rustdoc",
+    "fixing": r"fix",
+}
+_NOTICES = (
+    (Event.TRUNCATED, r"too (?:many lines|much data) in the log"),
+    (Event.TIMEOUT, r"(?:error running command: )?(?:no output for|command timed out after|process killed after) "),
+    (Event.BROKEN, r"error running command: "),
+    (Event.UNPREPARED, r"this task or one of its parent failed"),
+)
+_ANY_NOTICE = re.compile("|".join(f"(?P<{event.name}>{pattern})" for event, pattern in _NOTICES))
+# Printed with no prefix after the last of Crater's lines, or by docker itself.
+_LAST_WORDS = (
+    (Event.BROKEN, rb"sandbox container could not be created|Error response from daemon"),
+    (
+        Event.UNPREPARED,
+        rb"this task or one of its parent failed|(?:missing|invalid) Cargo\.toml|broken dependencies:|"
+        rb"the crate (?:depends on \w+ dependencies|has a broken lockfile)|can't fetch private git|command failed: ",
+    ),
+)
+
+
+class _Line(Struct, frozen=True):
+    """One of Crater's own lines, without its level."""
+
+    number: int
+    offset: int
+    text: str
+
+
+def peel(log: Log, job: str | None) -> Log:
+    text = _in_todays_shape(log.text)
+    if text is None:
+        return log
+    lines = Lines(text)
+    own = [_Line(lines.at(m.start()), m.start(), m[1].decode(errors="ignore")) for m in _OWN_LINE.finditer(text)]
+    last_line = lines.at(len(text) - 2)
+    headers = [(line, header) for line in own if " against " in line.text and (header := _HEADER.match(line.text))]
+    action, crate, toolchain = headers[-1][1].groups() if headers else (None, None, None)
+    package, version = _package(crate, own)
+    if len(headers) > 1:  # Crater tried again, and only the last attempt counts
+        start = headers[-1][0].offset
+        text, own = blank(text[:start]) + text[start:], [line for line in own if line.offset >= start]
+
+    steps, closing = _steps(own, last_line)
+    notices = list(_notices(own))
+    if closing:
+        notices.append(Notice(Event.EXITED, closing.number, f"[INFO] {closing.text}"))
+    final = not action or not steps or re.match(_FINAL_STEP.get(action, ""), steps[-1].name.removeprefix("cargo "))
+    unprefixed = text[text.rfind(b"\n[INFO] ") + 1 :].partition(b"\n")[2]
+    text = substitute(_OUTPUT_PREFIX, b"\n", text)
+    if not closing or not final:
+        notices += _last_words(text, len(unprefixed))
+    return replace(
+        log,
+        text=text,
+        format="crater",
+        package=package,
+        version=version,
+        toolchain=toolchain,
+        steps=steps,
+        notices=(*log.notices, *notices),
+        complete=bool(closing and final) if any("docker" in line.text for line in own) else None,
+        builds_only=action not in ("testing", None),
+    )
+
+
+def _in_todays_shape(text: bytes) -> bytes | None:
+    """The log with its newlines and with today's prefixes, or None if it is not Crater's."""
+    head = text[:8192]
+    if _SIGN.search(head):
+        if head.count(b"[INFO] ") > 3 * head.count(b"\n[INFO] "):
+            space = b" " if b" [INFO] " in head else b""
+            text = substitute(re.compile(rb"%s\[(?=(?:INFO|WARN|ERROR)\] )" % space), b"\n[", text)
+            return text if space else text.replace(b"\n\n[", b"\n[", 1)
+        return text
+    if not (b"m! " in head or b"INFO " in head) or not re.search(_OLD_SIGN, head):
+        return None
+    if head.count(b"\n") < 5:
+        timed = re.search(_OLD_TIME, head)
+        text = re.sub(rb" (?=%s)" % (_OLD_TIME if timed else rb"(?:ka)?(?:blam|boom)! "), b"\n", text)
+    for prefix, todays in ((rb"\n" + _OLD_TIME, b"\n"), *_OLD_PREFIXES):
+        text = substitute(re.compile(prefix), todays, text)
+    return text
+
+
+def _package(crate: str | None, own: list[_Line]) -> tuple[str | None, str | None]:
+    for line in own[:5]:
+        if fetched := _FETCHED.match(line.text):
+            return fetched[1] or fetched[3], fetched[2] or fetched[4]
+    if crate and "/" in crate:
+        owner, repository, *commit = crate.split("/")
+        return f"{owner}/{repository}", commit[0] if commit else None
+    if crate and (version := re.search(r"-(\d+\.\d+\.\d+.*)", crate)):
+        return crate[: version.start()], version[1]
+    return crate, None
+
+
+def _steps(own: list[_Line], last_line: int) -> tuple[tuple[Step, ...], _Line | None]:
+    """The cargo commands, and the line that shows the last of them ended, if one does."""
+    steps: list[Step] = []
+    closing = None
+    for line in own:
+        if not line.text.startswith("running"):
+            continue
+        if cargo := _CARGO.search(line.text):
+            if steps and not closing:
+                steps[-1] = replace(steps[-1], last_line=line.number - 1)
+            name = "cargo " + cargo[1].replace('"', "").strip()
+            steps.append(Step(name=name, first_line=line.number, last_line=last_line))
+            closing = None
+        elif steps and not closing and re.search(r'docker"? "?(?:inspect|rm)\b', line.text):
+            steps[-1] = replace(steps[-1], last_line=line.number)
+            closing = line
+    return tuple(steps), closing
+
+
+def _notices(own: list[_Line]) -> Iterator[Notice]:
+    for line in own:
+        if notice := _ANY_NOTICE.match(line.text):
+            yield Notice(Event[notice.lastgroup or ""], line.number, line.text)
+
+
+def _last_words(text: bytes, unprefixed: int) -> Iterator[Notice]:
+    for event, pattern in _LAST_WORDS:
+        reach = 4096 if event is Event.BROKEN else min(unprefixed, 65536)
+        if reach and (words := re.compile(pattern).search(text, max(0, len(text) - reach))):
+            yield Notice(event, Lines(text).at(words.start()), line_at(text, words.start()))

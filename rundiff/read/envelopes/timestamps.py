@@ -1,0 +1,40 @@
+"""A time at the start of every line, as any CI or `ts` writes it."""
+
+import re
+
+from msgspec.structs import replace
+
+from rundiff.log import Log
+from rundiff.read.decode import substitute
+
+ORDER = 10
+
+_DATE = rb"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:[A-Z][a-z]{2},? ){1,2}[ \d]?\d |\d\d?[./]\d\d?[./]\d{4},? )"
+_TIME = rb"\d\d?:\d\d:\d\d(?:[.,]\d++)?(?: [AP]M)?(?:Z| ?[+-]\d\d:?\d\d| UTC)?"
+_MOMENT = rb"(?:%s?%s|\d{10}(?:\d{3}|\.\d++)?)" % (_DATE, _TIME)
+# GitLab adds the stream: "01O " or "01E ", and "+" for the space where a line goes on.
+_STAMP = rb"\n(?:\[%s\][a-zA-Z]?:?|%s(?::(?= )| \|(?= ))?)(?: [0-9a-f]{2}[OE](?= |\r?\n))?(?:[ \t]|(?=\r?\n)|\Z)" % (
+    _MOMENT,
+    _MOMENT,
+)
+_GOES_ON = rb"\n\S{20,40} [0-9a-f]{2}[OE]\+"
+_SAMPLE_LINES = 60
+
+
+def peel(log: Log, job: str | None) -> Log:
+    text = log.text
+    start = next(re.finditer(rb"[^\n]|\Z", text)).start()
+    sample = [line for line in text[start : start + 16384].split(b"\n", _SAMPLE_LINES)[:-1] if line.strip()]
+    # A program's own timestamped messages are a minority, and must stay as they are.
+    timed = [line for line in sample if line[:40].count(b":") >= 2 or line[1:10].isdigit()]
+    if 2 * len(timed) <= len(sample) or 2 * len(re.findall(_STAMP, b"\n".join([b"", *timed]))) <= len(sample):
+        return log
+    if b"O+" in text or b"E+" in text:
+        text = re.sub(rb"(?:%s[^\n]*+)++" % _GOES_ON, _rejoined, text)
+    return replace(log, text=substitute(re.compile(_STAMP), b"\n", text))
+
+
+def _rejoined(pieces: re.Match[bytes]) -> bytes:
+    """The rest of a line, then an empty line for each piece, so that later lines keep their numbers."""
+    rest, count = re.subn(_GOES_ON, b"", pieces[0])
+    return rest + b"\n" * count

@@ -1,0 +1,51 @@
+"""Tools' output as HTML, coloured much as a terminal would show it."""
+
+import re
+
+from markupsafe import Markup, escape
+
+from rundiff.render.plain import printable
+
+MAX_EXCERPT_LINES = 60
+MAX_EXCERPT_CHARACTERS = 6000
+
+# A group's name is the class of what it matches. Each starts at a line's first column.
+_START = re.compile(
+    r"(?P<error>(?:error(?:\[\w+\])?|ERROR|Error|Caused by):|thread '.{0,200}?' (?:\(\d+\) )?panicked"
+    r"|test .{1,300} \.\.\. FAILED|test result: FAILED|.{0,200}?(?:Test Failed|Error During Test) at )"
+    r"|(?P<warning>(?:warning|WARNING|┌ Warning):)"
+    r"|(?P<hint>(?:help|note):| {1,8}= (?:help|note):)"
+    r"|(?P<gutter> {0,8}\d{0,8} +\|| {1,8}(?:-->|:::))"
+)
+_UNDERLINE = re.compile(r"[ |_/-]*\^")
+_CODE_SPAN = re.compile(r"`([^`\n]+)`")
+
+
+def highlight_line(line: str) -> Markup:
+    line = printable(line)
+    start = _START.match(line)
+    if start is None:
+        return escape(line)
+    rest = line[start.end() :]
+    if start.lastgroup == "gutter" and start[0].strip() == "|" and _UNDERLINE.match(rest):
+        return _span("gutter", start[0]) + _span("underline", rest)
+    return _span(str(start.lastgroup), start[0]) + rest
+
+
+def highlight(text: str) -> Markup:
+    """The start of a message of several lines."""
+    text = text.strip("\n")
+    lines = text[:MAX_EXCERPT_CHARACTERS].split("\n")
+    if len(lines) > MAX_EXCERPT_LINES or len(text) > MAX_EXCERPT_CHARACTERS:
+        lines = [*lines[:MAX_EXCERPT_LINES], "… the rest is in the log"]
+    return Markup("\n").join(map(highlight_line, lines))
+
+
+def prose(sentence: str) -> Markup:
+    """A sentence, with what it puts in backticks set as code."""
+    parts = _CODE_SPAN.split(printable(sentence))
+    return Markup().join(Markup("<code>%s</code>") % part if odd % 2 else part for odd, part in enumerate(parts))
+
+
+def _span(kind: str, text: str) -> Markup:
+    return Markup('<span class="hl-%s">%s</span>') % (kind, text)

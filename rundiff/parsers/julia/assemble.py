@@ -1,6 +1,5 @@
 """Julia's output to a `Run`."""
 
-import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -9,17 +8,17 @@ from rundiff.log import Event, Log
 from rundiff.parsers._ending import count, first_notice, stopped_by_runner
 from rundiff.parsers.julia.failures import Printed, despite_passing, find_failures, read_printed, unexplained
 from rundiff.parsers.julia.pkg import read_session
+from rundiff.parsers.julia.scan import unframed
 from rundiff.parsers.julia.tables import total
 from rundiff.parsers.julia.testsets import results
 from rundiff.parsers.julia.warnings import read_warnings
 from rundiff.run import Cause, Counts, Failure, Level, Outcome, Phase, Run, Suite
 
-_FROM_WORKER = re.compile(rb"\n {0,6}From worker \d+:[\t ]")
+_ENDINGS = tuple(event for event in Event if event is not Event.TRUNCATED)
 
 
 def assemble(log: Log) -> Run:
-    if b"From worker " in log.text:
-        log = replace(log, text=_FROM_WORKER.sub(b"\n", log.text))
+    log = replace(log, text=unframed(log.text))
     session = read_session(log)
     printed = read_printed(log.text, session)
     outcome, failures = _conclude(log, printed)
@@ -44,6 +43,7 @@ def assemble(log: Log) -> Run:
         ending=_ending(log, printed, outcome, counts, failures),
         last_line=log.text.count(b"\n") - 1,
         built=printed.tests_ran or outcome in (Outcome.PASSED, Outcome.TEST_FAILED),
+        complete=not cut,
         steps=log.steps,
         diagnostics=tuple(diagnostics),
         suites=tuple(
@@ -88,19 +88,18 @@ def _passed(log: Log, printed: Printed) -> bool:
 
 
 def _explained(printed: Printed, failures: Sequence[Failure]) -> bool:
-    """Whether the run failed of one of these. An internal error ends it only if a signal follows."""
-    if any(failure.cause is not Cause.ICE for failure in failures):
-        return True
-    return bool(failures) and printed.reports[-1].kind not in ("internal", "stop")
+    """Whether the run failed of one of these. Julia goes on after an `Internal error`, but not after an assertion."""
+    aborted = any(report.kind == "assertion" for report in printed.reports)
+    return any(aborted or failure.cause is not Cause.ICE for failure in failures)
 
 
 def _has_ending(log: Log, printed: Printed) -> bool:
     if log.complete is not None:
         return log.complete
-    if printed.session.errored or log.notices:
+    if printed.session.errored or first_notice(log, *_ENDINGS):
         return True
     # With no Pkg around them, or before they start, the tests end with the error itself.
-    return printed.session.started is None and bool(printed.errors or printed.reports)
+    return not printed.session.announced and bool(printed.errors or printed.reports)
 
 
 def _ending(log: Log, printed: Printed, outcome: Outcome, counts: Counts, failures: Sequence[Failure]) -> str:
@@ -115,7 +114,7 @@ def _ending(log: Log, printed: Printed, outcome: Outcome, counts: Counts, failur
     if outcome is Outcome.UNKNOWN:
         return f"was cancelled while {doing}" if first_notice(log, Event.CANCELLED) else f"ends while {doing}"
     if outcome is Outcome.BUILD_FAILED:
-        return "failed to load" if printed.session.started is not None else "failed to install or precompile"
+        return "failed to install" if printed.session.started is None else "failed to precompile or load"
     if counts.failed:
         return f"failed {counts.failed:,} of {count(counts.passed + counts.failed, 'test')}"
     died = any(failure.cause is not Cause.TEST_FAILURE for failure in failures)

@@ -15,7 +15,7 @@ _TRACE = re.compile(
     r"|during initialization of module |\.\.\.|Closest candidates are:"
 )
 _CAUSE = re.compile(r"caused by(?::| \[exception \d+\])|nested task error:")
-_WRAPPERS = re.compile(r"(?:(?:LoadError|InitError|nested task error|On worker \d+): *|TaskFailedException:? *)+")
+_WRAPPERS = re.compile(r"^(?:(?:LoadError|InitError|nested task error|On worker \d+): *|TaskFailedException:? *)+")
 _TYPE = re.compile(r"(?:\w+\.)*([A-Z]\w*(?:Error|Exception|Mismatch))\b")
 _PLACE_IN_TEXT = re.compile(r" (?:around|at) \S+\.jl:\d+")
 _STARTING_AT = re.compile(r"in expression starting at (.+\.jl):(\d+)")
@@ -35,6 +35,8 @@ class Thrown(Struct, frozen=True, kw_only=True):
     kind: str | None  # its type; `error("...")` shows none
     passages: tuple[Passage, ...]
     text: str  # as printed, with the start of its trace
+    length: int  # in lines
+    traced: bool  # a stack trace follows it
     place: Place | None  # where loading stopped
     files: tuple[str, ...]  # those that were being loaded, innermost first
     initializing: str | None  # the module whose `__init__` threw
@@ -45,9 +47,7 @@ def read_thrown(lines: Sequence[str], log_line: int) -> Thrown:
     passages, length = _passages(lines, log_line)
     lines = lines[:length]
     said = (line.strip() for passage in passages for line in passage.text.split("\n"))
-    gist = next(
-        filter(None, (_WRAPPERS.sub("", line, count=1) if _WRAPPERS.match(line) else line for line in said)), ""
-    )
+    gist = next(filter(None, (_WRAPPERS.sub("", line) for line in said)), "")
     gist = _PLACE_IN_TEXT.sub("", gist).rstrip(": ")
     kind = found[1] if (found := _TYPE.match(gist)) else None
     if kind == "ParseError" and (note := _first(_PARSE_ERROR_NOTE, lines)):
@@ -59,6 +59,8 @@ def read_thrown(lines: Sequence[str], log_line: int) -> Thrown:
         kind=kind,
         passages=passages,
         text="\n".join(lines[:_MAX_MESSAGE_LINES]),
+        length=length,
+        traced=any("Stacktrace:" in line for line in lines),
         place=_place(lines, loading, initializing=module is not None),
         files=tuple(place.file for place in loading),
         initializing=module[1] if module else None,

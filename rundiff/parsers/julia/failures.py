@@ -39,7 +39,7 @@ class Printed(Struct, frozen=True, kw_only=True):
 
     @property
     def last_result(self) -> int:
-        """The offset of Test's last table or record. An error above it did not end the run."""
+        """The offset of Test's last table or record."""
         return max((blocks[-1].offset for blocks in (self.tables, self.records) if blocks), default=0)
 
 
@@ -49,7 +49,7 @@ def read_printed(text: bytes, session: Session) -> Printed:
         session=session,
         tables=read_tables(text),
         records=list(read_records(text)),
-        errors=list(read_uncaught(text)),
+        errors=[error for error in read_uncaught(text) if error.is_exception],
         reports=signals.read_reports(text),
     )
 
@@ -70,14 +70,15 @@ def find_failures(printed: Printed, *, stopped: bool) -> list[Failure]:
     errors = [error for error in printed.errors if error.offset < stop]
     tests = _with_load_errors(printed, failed_tests(text, printed.records, printed.tables, session))
     internal = signals.internal_errors(reports, session)
-    last_reports = [report for report in reports if report.offset > printed.last_result]
+    signalled = session.errored is not None and session.errored.signal is not None
+    last_reports = [report for report in reports if signalled or report.offset > printed.last_result]
     deaths = list(signals.crashes(text, last_reports, session, tests_ran=printed.tests_ran))
     fatal = as_failures(text, _fatal(printed, errors), session, tests_ran=printed.tests_ran)
     if tests:
         fatal = [failure for failure in fatal if not _RUNNER_GIVES_UP.match(failure.message)]
-    if session.errored and session.errored.signal and not stopped:
+    if session.errored and signalled and not stopped:
         killed = signals.silent_death(text, session.errored, session)
-        if killed.cause is Cause.OOM or not (deaths or (internal and last_reports)):
+        if killed.cause is Cause.OOM or not (deaths or any(report.kind == "assertion" for report in last_reports)):
             deaths.append(killed)
     return [*internal, *sorted([*tests, *fatal, *deaths], key=lambda failure: failure.log_line)]
 
@@ -85,8 +86,7 @@ def find_failures(printed: Printed, *, stopped: bool) -> list[Failure]:
 def unexplained(log: Log, printed: Printed) -> Failure | None:
     """The failure of a run that is said to have failed, with no error of its own in the log."""
     text, session = printed.text, printed.session
-    since = max(printed.last_result, session.started or 0)
-    if loading := [error for error in printed.errors if error.follows_loading and error.offset > since]:
+    if loading := [error for error in _at_the_end(printed, printed.errors) if error.follows_loading]:
         return as_failures(text, loading[:1], session, tests_ran=printed.tests_ran)[0]
     if session.errored:
         log_line, quote = Lines(text).at(session.errored.offset), line_at(text, session.errored.offset)
@@ -109,18 +109,22 @@ def unexplained(log: Log, printed: Printed) -> Failure | None:
 
 def _fatal(printed: Printed, errors: Sequence[Uncaught]) -> list[Uncaught]:
     """Precompilation may fail and the tests still run, so an earlier error counts only if a later one points to it."""
-    real = [error for error in errors if not (error.follows_tests or error.follows_loading)]
+    last = _at_the_end(printed, errors)
+    if real := [error for error in last if error.is_original]:
+        return real
+    pointer = next((error for error in last if error.follows_loading), None)
+    return [error for error in errors if error.is_original and error.offset < pointer.offset] if pointer else []
+
+
+def _at_the_end(printed: Printed, errors: Sequence[Uncaught]) -> list[Uncaught]:
+    """Julia buffers stdout to a file, so the error that ended the tests may stand above their results."""
     since = max(printed.last_result, printed.session.started or 0)
-    if last := [error for error in real if error.offset > since]:
-        return last
-    if any(error.follows_loading and error.offset > since for error in errors):
-        return [error for error in real if error.offset > printed.last_result]
-    return []
+    return [error for error in errors if error.offset > since or error.ended_the_tests]
 
 
 def _with_load_errors(printed: Printed, tests: list[Failure]) -> list[Failure]:
     """A test set that only says "Failed to precompile" gets the error that was printed above it."""
-    real = [error for error in printed.errors if not (error.follows_tests or error.follows_loading)]
+    real = [error for error in printed.errors if error.is_original]
     if not real or not any(follows_loading(test.message) for test in tests):
         return tests
     causes = as_failures(printed.text, real, printed.session, tests_ran=True)

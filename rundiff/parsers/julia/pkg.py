@@ -45,6 +45,7 @@ class Session(Struct, frozen=True, kw_only=True):
     toolchain: str | None
     versions: dict[str, str]
     started: int | None  # where the test process starts
+    announced: bool  # by "Running tests...", so Pkg will have a last word
     passed: int | None
     errored: Errored | None
     reproduce: str
@@ -80,13 +81,15 @@ def read_session(log: Log) -> Session:
     errored = errors[-1] if errors and errors[-1].start() > (passed or 0) else None
     if passed is not None and (errored or _RUNNING.search(text, max(passes.values()))):
         passed = None
-    started = _RUNNING.search(text) or opened
+    running = _RUNNING.search(text)
+    started = running or opened
     versions = {found[1].decode(): found[2].decode() for found in _LISTED.finditer(text)}
     return Session(
         package=package,
         toolchain=log.toolchain or _named(_VERSION_INFO.search(text)),
         versions=versions,
         started=started.end() if started else None,
+        announced=running is not None,
         passed=passed,
         errored=Errored(errored.start() + 1, errored[2].decode() if errored[2] else None) if errored else None,
         reproduce=_reproduce(log),

@@ -7,10 +7,9 @@ from msgspec import Struct
 
 from rundiff.log import Lines
 from rundiff.parsers.julia.exceptions import Place, Thrown, read_thrown
-from rundiff.parsers.julia.scan import block_end, decoded, lines_with
+from rundiff.parsers.julia.scan import block_end, decoded, first_lines, lines_with
 from rundiff.run import MAX_QUOTE, Assertion, Passage, Role
 
-_MAX_LINES = 2000
 _KEPT_LINES = 40
 
 _HEADING = re.compile(rb"Test(?: Failed|(?<=Error During Test)) at ")
@@ -20,7 +19,8 @@ _NAMED_ABOVE = re.compile(r'Error in testset (?:"(.*)"(?: on worker \d+)?|(.*)):
 _FIELD = re.compile(r" *(Expression|Evaluated|Expected|Thrown|Message|Value|Context|Log Pattern|Captured Logs): ?(.*)")
 # Further lines of an expression are indented by four or more, or close it; an exception is indented by two.
 _IN_EXPRESSION = re.compile(r"    |(?:end|else|elseif|catch|finally)\b|[)\]}]")
-_SOURCE_NOTE = re.compile(r"#= [^\n]{0,500}?:\d+ =#")
+_SOURCE_NOTE = re.compile(r"#= [^\n]{0,500}?:\d+ =# ?")
+_KEYWORD = re.compile(r'("(?:[^"\\]|\\.)*+"?)|(?<=\w)=(?![=>])')
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[(\[{]|[)\]}]| (?:[=!]==?|[<>]=?|[≈≉≤≥≠≡≢∈∉⊆]|<:|isa|in) ')
 
 
@@ -50,11 +50,10 @@ def read_records(text: bytes) -> Iterator[Record]:
         above = _NAMED_ABOVE.match(decoded(text[text.rfind(b"\n", 0, start - 1) + 1 : start - 1]))
         label = before.removesuffix(": ") if before.endswith(": ") else ""
         log_line, quote = numbers.at(start), decoded(text[start:end])
-        body = [decoded(line) for line in text[end + 1 : block_end(text, end)].split(b"\n", _MAX_LINES)[:_MAX_LINES]]
+        body = first_lines(text[end + 1 : block_end(text, end)])
         fields, length = _fields(body)
         thrown = _thrown(body, fields, length, log_line + 1)
-        site = " ".join(_SOURCE_NOTE.sub("", fields["Expression"][1]).split()) if "Expression" in fields else None
-        site = site and site[:MAX_QUOTE]
+        site = _site(fields["Expression"][1]) if "Expression" in fields else None
         values = {name: value for name, (_, value) in fields.items()}
         shown = (
             [quote, *body[:length]] if thrown is None or "Expected" in fields else [quote, *body[:length], thrown.text]
@@ -86,12 +85,18 @@ def _fields(body: Sequence[str]) -> tuple[dict[str, tuple[int, str]], int]:
         if (found := _FIELD.match(line)) and found[1] not in fields and not (threw and fields):
             name = found[1]
             fields[name] = (index, [found[2]])
-        elif name == "Expression" and _IN_EXPRESSION.match(line):
+        elif name in ("Expression", "Captured Logs") and _IN_EXPRESSION.match(line):
             fields[name][1].append(line)
         elif index:
             break
         length = index + 1
     return {name: (index, "\n".join(lines[:_KEPT_LINES])) for name, (index, lines) in fields.items()}, length
+
+
+def _site(expression: str) -> str:
+    """On one line, without the places that macros record, and with `f(a=1)` as Julia prints it since 1.4."""
+    source = " ".join(_SOURCE_NOTE.sub("", expression).split())[:MAX_QUOTE]
+    return _KEYWORD.sub(lambda found: found[1] or " = ", source)
 
 
 def _thrown(body: Sequence[str], fields: dict[str, tuple[int, str]], length: int, log_line: int) -> Thrown | None:
@@ -123,12 +128,13 @@ def _message(body: Sequence[str], values: dict[str, str], site: str | None, thro
 def _assertion(values: dict[str, str], site: str | None) -> Assertion | None:
     if site is None:
         return None
+    left: str | None
     if "Evaluated" in values:
         left, right = _sides(values["Evaluated"])
     elif "Expected" in values:
         left, right = values.get("Thrown") or values.get("Message") or "no exception", values["Expected"]
     else:
-        left, right = values.get("Captured Logs") or values.get("Value"), values.get("Log Pattern")
+        left, right = values.get("Captured Logs", "").strip() or values.get("Value"), values.get("Log Pattern")
     return Assertion(expression=site, left=left, right=right)
 
 

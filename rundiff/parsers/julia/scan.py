@@ -14,14 +14,23 @@ _OUTPUT_LINES = 5
 # Every kind of block opens with one of these, so no byte is read as part of two blocks.
 _BOUNDARY = re.compile(
     rb"\n(?:ERROR: |FAILED: |PkgEval |Error in testset |#{80}|(?:\[\d+\] )?signal [(\d]| *Testing Running tests"
-    rb"|(?:Testing|Loading|Precompilation|Installation) (?:failed|completed) after )"
+    rb"|(?:Testing|Loading|Precompilation|Installation) (?:failed|completed) after |Exception: EXCEPTION_)"
     rb"|Test Summary:|Test Failed at |Error During Test at |ERROR: (?:Load|Init)Error: |Internal error: "
 )
 # The last line of something that is over, and so not the output of what fails next.
 _FINISHED = re.compile(
     r"\s*(?:\[\d+\] |@ |Stacktrace:|in expression starting at |Allocations: |Testing |Status `|RNG of the |ERROR: "
+    r"|(?:Expression|Evaluated|Value|Thrown|Message): |No exception thrown|Got correct result"
     r"|(?:[⌃⌅→] +)?\[[0-9a-f]{8}\] |#$|\d+ dependenc|.*\| +(?:\d|No tests|None))"
 )
+_FROM_WORKER = re.compile(rb"\n {0,6}From worker \d+:[\t ]")
+_PRECOMPILE_OUTPUT = re.compile(r"\n┌ \w++(?: → \w++)? *+(?:\n│[^\n]*+)++".encode())
+
+
+def unframed(text: bytes) -> bytes:
+    """Without the prefixes behind which Distributed and precompilation relay another process's lines."""
+    text = _FROM_WORKER.sub(b"\n", text)
+    return _PRECOMPILE_OUTPUT.sub(lambda box: box[0].replace("\n│  ".encode(), b"\n"), text)
 
 
 def lines_with(pattern: re.Pattern[bytes], text: bytes) -> Iterator[tuple[int, re.Match[bytes], int]]:
@@ -43,6 +52,10 @@ def block_end(text: bytes, first_line_end: int) -> int:
 def decoded(line: bytes) -> str:
     """One line, fit to keep."""
     return line[: 4 * MAX_QUOTE].decode(errors="ignore")[:MAX_QUOTE]
+
+
+def first_lines(block: bytes, limit: int = 2000) -> list[str]:
+    return [decoded(line) for line in block.split(b"\n", limit)[:limit]]
 
 
 def output_before(text: bytes, start: int, log_line: int) -> tuple[Passage, ...]:

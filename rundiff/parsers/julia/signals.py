@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from rundiff.log import Lines, line_at
 from rundiff.parsers.julia.pkg import Errored, Session
-from rundiff.parsers.julia.scan import block_end, decoded, lines_with, output_before
+from rundiff.parsers.julia.scan import block_end, decoded, first_lines, lines_with, output_before
 from rundiff.parsers.julia.wording import canonical
 from rundiff.run import Cause, CompilerPanic, Diagnostic, Failure, Level, Passage, Phase, Role
 
@@ -56,14 +56,14 @@ def read_reports(text: bytes) -> list[Report]:
         if words.startswith(_ASKS_TO_STOP):
             kind = "stop"
         trace = text[start : block_end(text, end) if kind in ("name", "internal", "windows") else end]
-        lines = [decoded(line) for line in trace.split(b"\n", _MAX_LINES)[:_MAX_LINES]]
+        lines = first_lines(trace, _MAX_LINES)
         reports.append(Report(kind=kind, offset=start, log_line=numbers.at(start), lines=lines, words=words))
     return reports
 
 
 def internal_errors(reports: Sequence[Report], session: Session) -> list[Failure]:
     """Bugs in Julia itself, each once. After an `Internal error` it goes on, and the tests may pass."""
-    failures: dict[str | None, Failure] = {}
+    failures: dict[str, Failure] = {}
     for report in reports:
         if panic := _panic(report):
             detail = canonical(re.split(r"[({]", panic.message)[0] if report.kind == "internal" else panic.message)
@@ -72,12 +72,12 @@ def internal_errors(reports: Sequence[Report], session: Session) -> list[Failure
 
 
 def crashes(text: bytes, reports: Sequence[Report], session: Session, *, tests_ran: bool) -> Iterator[Failure]:
-    """Each distinct death that no internal error explains. A last word, as `LLVM ERROR`, and its signal are one."""
+    """Each distinct death. A last word, such as `LLVM ERROR` or a failed assertion, and its signal are one."""
     seen = set()
     for before, report, after in zip((None, *reports), reports, (*reports[1:], None), strict=False):
         if report.kind in ("stop", "internal") or _panic(report):
             continue
-        if report.kind in ("name", "windows") and before and before.kind not in ("name", "windows", "stop"):
+        if report.kind in ("name", "windows") and before and before.kind in ("fatal", "assertion"):
             continue
         trace = after.lines if report.kind in ("fatal", "assertion") and after else report.lines
         failure = _crash(text, report, trace, session, tests_ran=tests_ran)
@@ -104,21 +104,29 @@ def silent_death(text: bytes, errored: Errored, session: Session) -> Failure:
 
 def _panic(report: Report) -> CompilerPanic | None:
     if report.kind == "assertion":
-        found = _ASSERTION.match(report.words)
-        if not found or not _JULIA_SOURCE.search(file := found["file"] or found["file2"]):
-            return None
-        place = f"{file.rpartition('/')[2]}:{found['line'] or found['line2']}"
-        return CompilerPanic(message=f"Assertion `{found['claim'] or found['claim2']}` failed", place=place)
-    if report.kind != "internal":
+        return _failed_assertion(report)
+    return _internal_error(report) if report.kind == "internal" else None
+
+
+def _failed_assertion(report: Report) -> CompilerPanic | None:
+    found = _ASSERTION.match(report.words)
+    if not found or not _JULIA_SOURCE.search(file := found["file"] or found["file2"]):
         return None
+    place = f"{file.rpartition('/')[2]}:{found['line'] or found['line2']}"
+    return CompilerPanic(message=f"Assertion `{found['claim'] or found['claim2']}` failed", place=place)
+
+
+def _internal_error(report: Report) -> CompilerPanic:
     said = [line for line in report.lines[1:5] if line.strip() and not _FRAME.match(line)]
     frame = _top_frame(report.lines)
     place = frame[2].rpartition("/")[2] if frame else None
-    if "stack overflow" in report.words or any(line.startswith("Encountered stack overflow") for line in said):
-        return CompilerPanic(message="Internal error: stack overflow in type inference", query=next(iter(said), None))
     query = None
-    if "during type inference" in report.words and said:  # the signature, "Encountered unexpected error", the error
-        query, said = f"type inference of {said[0]}", said[2:]
+    if "type inference of" in report.words:  # the signature is on this line up to 1.10, and on the next since
+        signature = report.words.partition("inference of")[2].strip(" .") or next(iter(said), "")
+        query, said = f"type inference of {signature}", said[1:]
+    if "stack overflow" in report.words or any(line.startswith("Encountered stack overflow") for line in said):
+        return CompilerPanic(message="Internal error: stack overflow in type inference", query=query)
+    said = [line for line in said if not line.startswith("Encountered unexpected")]
     message = f"Internal error: {said[0][:200]}" if said else report.words
     return CompilerPanic(message=message, place=place, query=query)
 

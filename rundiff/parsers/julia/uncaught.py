@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -9,11 +10,9 @@ from msgspec.structs import replace
 from rundiff.log import Lines
 from rundiff.parsers.julia.exceptions import Thrown, blames_a_process, read_thrown
 from rundiff.parsers.julia.pkg import Session
-from rundiff.parsers.julia.scan import MAX_BLOCK, block_end, decoded, lines_with, output_before
+from rundiff.parsers.julia.scan import MAX_BLOCK, block_end, decoded, first_lines, lines_with, output_before
 from rundiff.parsers.julia.wording import canonical
 from rundiff.run import Cause, Diagnostic, Failure, Level, Passage, Phase, Role
-
-_MAX_LINES = 2000
 
 _OPENING = re.compile(rb"\n(?:ERROR|FAILED|PkgEval failed): |ERROR: (?=(?:Load|Init)Error: )")
 # What Test, Pkg and the usual runners throw to say that something above went wrong.
@@ -22,7 +21,8 @@ _AFTER_TESTS = re.compile(
     r"|Packages? (?:\w+ )?errored during testing|Method overwriting is not permitted"
 )
 _AFTER_LOADING = re.compile(
-    r"Failed to precompile (\w+)|Error building `(\w+)`|The following \d+ (?:direct )?(?:dependenc|package)\w* failed to"
+    r"Failed to precompile (\w+)|Error building `(\w+)`|The following \d+ (?:direct )?(?:dependenc|package)\w* failed"
+    r"|Precompiled image .* not available with flags"
 )
 _UNSATISFIABLE = re.compile(r"Unsatisfiable requirements detected for package (\w+)")
 _CANNOT_LOAD = re.compile(r"ParseError|syntax: |ArgumentError: Package \w+ (?:\[\S+\] )?(?:not found|does not|is req)")
@@ -36,10 +36,21 @@ class Uncaught(Struct, frozen=True, kw_only=True):
     log_line: int
     quote: str
     thrown: Thrown
+    after: tuple[Passage, ...]  # a build script's buffered output follows its error
 
     @property
-    def follows_tests(self) -> bool:
-        return _AFTER_TESTS.match(self.thrown.gist) is not None
+    def is_exception(self) -> bool:
+        """Other programs, and tests, print lines that start with `ERROR:` too."""
+        certain = "LoadError: " in self.quote or self.thrown.traced or self.thrown.kind is not None
+        return certain or self.follows_loading or _UNSATISFIABLE.match(self.thrown.gist) is not None
+
+    @property
+    def ended_the_tests(self) -> bool:
+        return bool(self.thrown.files) and self.thrown.files[-1].endswith("runtests.jl")
+
+    @property
+    def is_original(self) -> bool:
+        return not (self.follows_loading or _AFTER_TESTS.match(self.thrown.gist))
 
     @property
     def follows_loading(self) -> bool:
@@ -58,8 +69,16 @@ def read_uncaught(text: bytes) -> Iterator[Uncaught]:
             continue
         block = text[opening.end() : block_end(text, end)]
         log_line = numbers.at(start)
-        thrown = read_thrown([decoded(line) for line in block.split(b"\n", _MAX_LINES)[:_MAX_LINES]], log_line)
-        yield Uncaught(offset=start, log_line=log_line, quote=decoded(text[start:end]), thrown=thrown)
+        lines = first_lines(block)
+        thrown = read_thrown(lines, log_line)
+        after = "\n".join(takewhile(lambda line: line != "Stacktrace:", lines[thrown.length :][:5])).rstrip()
+        yield Uncaught(
+            offset=start,
+            log_line=log_line,
+            quote=decoded(text[start:end]),
+            thrown=thrown,
+            after=(Passage(Role.OUTPUT, log_line + thrown.length, after),) if after else (),
+        )
 
 
 def as_failures(text: bytes, errors: Sequence[Uncaught], session: Session, *, tests_ran: bool) -> list[Failure]:
@@ -76,7 +95,6 @@ def _failure(text: bytes, error: Uncaught, session: Session, *, tests_ran: bool)
     thrown, place = error.thrown, error.thrown.place
     loading = _was_loading(error, session, tests_ran=tests_ran)
     package = (_owner(thrown, session) if loading else None) or session.package
-    quote_output = blames_a_process(thrown.gist) or _folder(thrown) == "deps"
     diagnostic = Diagnostic(
         level=Level.ERROR,
         code=thrown.kind or ("InitError" if thrown.initializing else None),
@@ -87,14 +105,13 @@ def _failure(text: bytes, error: Uncaught, session: Session, *, tests_ran: bool)
         text=f"ERROR: {thrown.text}",
         log_line=error.log_line,
     )
-    cause = Cause.COMPILE_ERROR if loading else Cause.TEST_FAILURE
     return Failure(
-        cause=Cause.CRASH if thrown.kind == "StackOverflowError" else cause,
+        cause=_cause(error, loading=loading),
         phase=Phase.BUILD if loading and not tests_ran else Phase.TEST,
         message=thrown.gist or error.quote,
         log_line=error.log_line,
         quote=error.quote,
-        passages=(*thrown.passages, *(output_before(text, error.offset, error.log_line) if quote_output else ())),
+        passages=(*thrown.passages, *_output(text, error)),
         diagnostic=diagnostic if loading else None,
         detail=canonical(thrown.gist),
         file=diagnostic.file,
@@ -102,6 +119,20 @@ def _failure(text: bytes, error: Uncaught, session: Session, *, tests_ran: bool)
         package=package,
         in_dependency=session.is_dependency(package) or _UNSATISFIABLE.match(thrown.gist) is not None,
     )
+
+
+def _cause(error: Uncaught, *, loading: bool) -> Cause:
+    if error.thrown.kind == "StackOverflowError":
+        return Cause.CRASH
+    if error.follows_loading and "ProcessSignaled(9)" in error.thrown.text:
+        return Cause.OOM
+    return Cause.COMPILE_ERROR if loading else Cause.TEST_FAILURE
+
+
+def _output(text: bytes, error: Uncaught) -> tuple[Passage, ...]:
+    if _folder(error.thrown) == "deps":
+        return (*output_before(text, error.offset, error.log_line), *error.after)
+    return output_before(text, error.offset, error.log_line) if blames_a_process(error.thrown.gist) else ()
 
 
 def _was_loading(error: Uncaught, session: Session, *, tests_ran: bool) -> bool:
@@ -122,8 +153,10 @@ def _folder(thrown: Thrown) -> str | None:
 
 
 def _owner(thrown: Thrown, session: Session) -> str | None:
-    if named := _UNSATISFIABLE.match(thrown.gist) or _AFTER_LOADING.match(thrown.gist):
-        return next(filter(None, named.groups()), None)
+    if unsatisfiable := _UNSATISFIABLE.match(thrown.gist):
+        return unsatisfiable[1]
+    if follows_loading(thrown.gist):
+        return next((found[1] or found[2] for found in _AFTER_LOADING.finditer(thrown.text) if found.lastindex), None)
     if thrown.initializing:
         module = thrown.initializing if thrown.initializing in session.versions else None
         return session.owner([thrown.place.file] if thrown.place else []) or module

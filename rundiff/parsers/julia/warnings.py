@@ -8,12 +8,13 @@ from rundiff.parsers.julia.pkg import Session
 from rundiff.parsers.julia.scan import decoded
 from rundiff.run import Diagnostic, Level
 
-# Precompilation and parallel runners frame what they relay with "│ " or "┌ ".
+# Parallel runners frame what they relay with "│ " or "┌ ".
 _WARNING = re.compile(
     (
         r"(?:┌ (?:Warning|Error): (?P<logged>[^\n]*+)(?:\n(?:│ ++)?│[^\n]*+)*+(?:\n(?:(?:│|└) ++)?└ (?P<at>[^\n]*+))?"
         # The runtime may leave out the newline, so the next warning or a table can follow on the same line.
-        r"|WARNING: (?P<plain>(?:[^\nWT]++|W(?!ARNING: )|T(?!est Summary:))*+)(?:\n(?:│ )?  ++(?:\*\*|NOTE|Hint)[^\n]*+)*+"
+        r"|WARNING: (?P<plain>(?:[^\nWT]++|W(?!ARNING: )|T(?!est Summary:))*+)"
+        r"(?:\n(?:│ )?  ++(?:\*\*|NOTE|Hint)[^\n]*+)*+"
         r"|\nERROR: (?P<overwriting>Method overwriting is not permitted[^\n]*+))"
     ).encode()
 )

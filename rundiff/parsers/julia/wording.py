@@ -30,6 +30,7 @@ _REWORDINGS = (
     (r"(?:~|/[^\s\"]{0,200}?)/packages/(\w+)/\w{5}/", r"\1/"),
     (r"/(?:stdlib|compiled)/v\d+\.\d+/", "/"),
     (r"0x[0-9a-f]{8,16}\b", "0x"),
+    (r"\b((?:julia|japi\d|jfptr)_\w+?)_\d+\b", r"\1"),
     (r"var\"[^\"]*#[^\"]*\"|#+s?\d+(?:#+\d+)*", "#"),
     (r"^(On worker|.*world age) \d+.*", r"\1"),
     (r",\s+", ","),
@@ -43,10 +44,10 @@ def canonical(message: str) -> str:
     message = re.sub(_WRAPPERS, "", re.split(_ADVICE, message.strip(), maxsplit=1)[0])
     if re.match(_PARSER, message):
         return SYNTAX_ERROR
-    line = message.partition("\n")[0][:500]
+    line = message.partition("\n")[0][:1000]
     for pattern, replacement in _REWORDINGS:
         line = re.sub(pattern, replacement, line)
-    return _with_aliases(line).rstrip(".: ")
+    return _with_aliases(line)[:300].rstrip(".: ")
 
 
 def _with_aliases(line: str) -> str:

@@ -5,7 +5,7 @@ import re
 # What opens a line, by the indent that Julia gives it.
 _OPENERS = {
     "": (
-        r"#{80}|Package evaluation |Julia Version |Platform Info:|Installing \w|Precompiling \w|Test Summary:"
+        r"#{80}|Package evaluation |Julia Version |Platform Info:|Installing \w|Precompiling \w"
         r"|(?:Set-up|Installation|Precompilation|Testing|Loading) (?:completed|failed) after |Completed after "
         r"|PkgEval (?:succeeded|failed|crashed|terminated|skipped)|(?<!LLVM )(?<!│ )ERROR: |FAILED: |WARNING: "
         r"|(?<!┌ )┌ |(?<!│ )│ (?![\d.]+ +│)|(?<!└ )└ (?!──)|\[ Info: |(?<!│ )Stacktrace:|(?<!│ )in expression starting"
@@ -17,8 +17,8 @@ _OPENERS = {
     "  ": (
         r"Test threw exception|Got exception outside|Expression(?::| evaluated to)|Evaluated: |Expected: |Thrown: "
         r"|No exception thrown|Unexpected Pass|Got correct result|Log Pattern: |Captured Logs: |Value: |Message: "
-        r"|Closest candidates are:|Suggestion: |Hint: |The function `|nested task error: |\*\* incremental "
-        r"|(?:(?:⌃|⌅) +)?\[[0-9a-f]{8}\] (?!log:)(?:\+ )?\w+ (?!\[)|(?<!│ )\[\d+\] (?!signal)"
+        r"|Closest candidates are:|Suggestion: |Hint: |Note: |The function `|nested task error: |\*\* incremental "
+        r"|(?:(?:⌃|⌅) +)?\[[0-9a-f]{8}\] (?!log:|to )(?:\+ )?\w|(?<!│ )(?<!\)\) )\[\d+\] (?!signal)"
         r"|Updating `|Installed \w|Building \w|Resolving package|Activating |\d+ dependenc\w+ (?:succ|had)"
     ),
     "     ": r"Testing (?:Running tests|\w+ tests passed|\w+ +(?:Status `|Resolving package))",
@@ -28,15 +28,18 @@ _INDENTS = [indent.encode() for indent in _OPENERS]
 
 # What closes a line, where anything can follow.
 _CLOSERS = (
+    (rb"(?<!\n)(?=Test Summary:)", rb"\n"),
     (rb"(#{80}) ++(# [A-Za-z -]{1,40}?(?:: \S++)?) ++#(?: ++|(?=\n))", rb"\1\n\2\n#\n"),
     (rb"(\n *+Testing (?:Running tests\.\.\.|\w++ tests passed)) ++(?=\S)", rb"\1\n"),
-    (rb"(\n *+(?:\[[0-9a-f]{8}\] [^\n]{1,200}?)) ++(?=(?:Test Failed|Error During Test) at )", rb"\1\n"),
+    (rb"(\n  (?:\S++ ++)?\[[0-9a-f]{8}\] (?:\+ )?\w++(?: v\d\S*+)?+(?: \[?`[^`\n]{1,300}`\]?)?+) ++", rb"\1\n"),
     (
-        rb"(\n *+\[\d++\] [^\n]{1,20000}? (?:at|@(?: \S++)??) \S+:-?\d++(?: \[inlined\])?+(?: \(repeats \d+ times\))?+) ++",
+        rb"(\n *+\[\d++\] [^\n]{1,20000}? (?:at|@(?: \S++)??) \S+:-?\d++"
+        rb"(?: \[inlined\])?+(?: \(repeats \d+ times\))?+) ++",
         rb"\1\n",
     ),
     (
-        rb"(\n(?:in expression starting at \S++|Allocations: [^\n]{1,80}?GC: \d++|during initialization of module \w++)) ++",
+        rb"(\n(?:in expression starting at \S++|Allocations: [^\n]{1,80}?GC: \d++"
+        rb"|during initialization of module \w++)) ++",
         rb"\1\n",
     ),
     (r"(\n└ @ \S++ \S++) ++".encode(), rb"\1\n"),
@@ -45,17 +48,21 @@ _CLOSERS = (
     (rb"(\nError in testset [^\n]{1,300}?:) ++(?=(?:Log )?Test Failed at |Error During Test at )", rb"\1\n"),
     (rb"(\n# Error @ \S++) ++", rb"\1\n"),
 )
+# The frames after a signal or an internal error have no number: "jl_apply at /src/julia.h:2157 [inlined]".
 _NATIVE_FRAME = re.compile(
-    rb"(?:(?<=\n)| )((?:macro expansion|top-level scope|[^\s]{1,500}+) at [./]\S++(?<=[\do])"
+    rb"(?:(?<=\n)| )((?:macro expansion|top-level scope|(?!starting )\S{1,500}+) at [./]\S++(?<=[\do])"
     rb"(?: \[inlined\]| \(unknown line\))?+)(?= |\n)"
 )
 _NATIVE_TRACE = re.compile(
-    rb"\n(?:(?:\[\d+\] )?signal [^\n]*+\n+in expression[^\n]*+\n|(?:Internal error: |Encountered unex)[^\n]*+\n)[^\n]*+\n"
+    rb"\n(?:(?:\[\d+\] )?signal [^\n]*+\n+in expression[^\n]*+\n"
+    rb"|(?:Internal error: |Encountered unex)[^\n]*+\n)[^\n]*+\n"
 )
 _THREW = re.compile(rb"(\n  Test threw exception\n  Expression: )([^\n]*+)")
 _TOKEN = re.compile(
-    rb'#= .{1,500}? =# ?|"(?:[^"\\]|\\.)*+"?|\b(?:begin|let|if|do|try|function|quote|end)\b|[][(){}]| ++'
+    rb'#= .{1,500}? =# ?|"(?:[^"\\]|\\.)*+"?'
+    rb"|\b(?:begin|let|if|do|try|function|quote|end)\b|[][(){}]| ++"
 )
+# Arrows and mathematical operators are U+2180 to U+22FF.
 _OPERATOR = re.compile(r"(?:[-+*/\\^%<>=!&|.:?~]++|isa|in|where|\xe2[\x86-\x8b].) ".encode("latin-1"), re.DOTALL)
 _TABLE = re.compile(rb"\n(Test Summary: *+\|(?: ++(?:Pass|Fail|Error|Broken|Total|Time)\b)*+)([^\n]*+)")
 _ROW = re.compile(rb" ++((?:[^|]|\|(?! ++(?:\d|No tests|None))){1,300}+\|)( ++(?:No tests|None))?")

@@ -1,0 +1,168 @@
+"""Folders and archives of pairs, and what can be wrong with them."""
+
+import gzip
+import io
+import os
+import random
+import tarfile
+import zipfile
+
+import pytest
+
+from rundiff.errors import LogError
+from rundiff.experiment.pair import SourceError
+from rundiff.experiment.sources import read_pairs
+from tests.experiment.builders import logs, write_folder, write_tar
+
+TWO_PAIRS = {"a/baseline.log": b"a0", "a/candidate.log": b"a1", "b/baseline.log": b"b0", "b/candidate.log": b"b1"}
+READ = {"a": ([b"a0"], [b"a1"]), "b": ([b"b0"], [b"b1"])}
+
+
+def read(path, **options):
+    return {pair.name: pair.error or logs(pair) for pair in read_pairs(path, **options)}
+
+
+def test_reruns_come_in_the_order_of_their_numbers(tmp_path):
+    names = ["baseline.log", "baseline.2.log.gz", "candidate.log", "candidate.2.log", "candidate.10.log", "label.json"]
+    write_folder(tmp_path, {f"a/{name}": name.encode() for name in names})
+
+    assert read(tmp_path) == {
+        "a": ([b"baseline.log", b"baseline.2.log.gz"], [b"candidate.log", b"candidate.2.log", b"candidate.10.log"])
+    }
+
+
+def test_a_folder_may_itself_be_a_pair(tmp_path):
+    assert read(write_folder(tmp_path, TWO_PAIRS) / "a") == {"a": READ["a"]}
+
+
+def test_a_subfolder_without_its_logs_is_reported(tmp_path):
+    write_folder(tmp_path, {**TWO_PAIRS, "half/baseline.log": b"x", "misnamed/old.log": b"x", ".git/HEAD": b"x"})
+
+    assert read(tmp_path) == {
+        **READ,
+        "half": "candidate: the log is missing",
+        "misnamed": "baseline: the log is missing",
+    }
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    write_folder(tmp_path, TWO_PAIRS)
+    (tmp_path / "c").symlink_to("a")
+    (tmp_path / "a" / "up").symlink_to("..")
+    (tmp_path / "self").symlink_to("self")
+
+    assert read(tmp_path) == {**READ, "c": READ["a"]}
+
+
+def test_a_pipe_is_not_waited_for(tmp_path):
+    write_folder(tmp_path, {"a/baseline.log": b"x"})
+    os.mkfifo(tmp_path / "a/candidate.log")
+
+    with pytest.raises(LogError, match="not a plain file"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("suffix", ["tar", "tar.gz", "tar.zst", "tar.xz"])
+@pytest.mark.parametrize("top", ["./", "pairs/"])
+def test_a_tar_of_a_folder_reads_as_the_folder_whatever_its_file_name(tmp_path, suffix, top):
+    files = {top: None, **{top + name: log for name, log in TWO_PAIRS.items()}, f"{top}a/._baseline.log": b"\0"}
+    archive = write_tar(tmp_path / f"x.{suffix}", files).rename(tmp_path / "upload.bz2")
+
+    assert read(archive) == READ
+
+
+def test_the_logs_of_a_pair_need_not_be_adjacent(tmp_path):
+    by_side = dict(sorted(TWO_PAIRS.items(), key=lambda item: item[0][2:]))
+
+    assert read(write_tar(tmp_path / "x.tar", by_side)) == READ
+
+
+def test_no_entry_is_written_to_disk_and_no_link_in_an_archive_is_followed(tmp_path, monkeypatch):
+    home = tmp_path / "deep" / "home"
+    write_folder(home, {"secret": b"secret"})
+    monkeypatch.chdir(home)
+    archive = write_tar(tmp_path / "x.tar", {"../up/baseline.log": b"0", f"{tmp_path}/root/baseline.log": b"0"})
+    with tarfile.open(archive, "a") as tar:
+        link = tarfile.TarInfo("../up/candidate.log")
+        link.type, link.linkname = tarfile.SYMTYPE, str(home / "secret")
+        tar.addfile(link)
+    before = set(tmp_path.rglob("*"))
+
+    assert list(read(archive).values()) == ["candidate: the log is missing"] * 2
+    assert set(tmp_path.rglob("*")) == before
+
+
+def test_a_name_is_one_printable_line(tmp_path):
+    files = {f"a\x1b[31m\nb\udcff/{side}.log": b"x" for side in ("baseline", "candidate")}
+
+    for source in (write_folder(tmp_path / "folder", files), write_tar(tmp_path / "x.tar", files)):
+        [name] = read(source)
+        assert name.isprintable()
+
+
+def test_a_name_that_comes_twice_is_numbered(tmp_path):
+    again = {f"./{name}": log for name, log in TWO_PAIRS.items()}
+
+    assert list(read(write_tar(tmp_path / "x.tar", TWO_PAIRS | again))) == ["a", "b", "a (2)", "b (2)"]
+
+
+def test_an_oversize_log_costs_only_its_pair(tmp_path):
+    archive = write_tar(tmp_path / "x.tar.gz", {**TWO_PAIRS, "a/candidate.log": b"x" * 101})
+
+    assert read(archive, max_bytes=100) == {**READ, "a": "candidate: the log is larger than the limit of 100 bytes"}
+
+
+@pytest.mark.parametrize("reruns", [10, 40])
+def test_too_many_attempts_cost_only_their_pair(tmp_path, reruns):
+    write_folder(tmp_path, TWO_PAIRS | {f"a/candidate.{n + 2}.log": b"x" for n in range(reruns)})
+
+    assert read(tmp_path) == {**READ, "a": "there are more than 10 logs on a side"}
+
+
+@pytest.mark.parametrize("suffix", ["tar", "tar.gz", "tar.zst"])
+def test_a_cut_archive_gives_what_it_holds_and_says_that_it_is_cut(tmp_path, suffix):
+    large = random.Random(0).randbytes(600_000)
+    archive = write_tar(
+        tmp_path / f"x.{suffix}", {**TWO_PAIRS, "c/baseline.log": large, "c/candidate.log": large[::-1]}
+    )
+    archive.write_bytes(archive.read_bytes()[:-300_000])
+
+    found = read(archive)
+
+    assert "cut short" in found.pop("(rest of the input)")
+    assert found == {**READ, "c": "candidate: the log is missing"}
+
+
+@pytest.mark.parametrize("damage", [b"", b"\xff" * 512], ids=["cut at a header", "wrong header"])
+def test_damage_that_tarfile_takes_for_the_end_is_reported(tmp_path, damage):
+    archive = write_tar(tmp_path / "x.tar", TWO_PAIRS)
+    archive.write_bytes(archive.read_bytes()[:2048] + damage)
+
+    assert read(archive).keys() == {"a", "(rest of the input)"}
+
+
+def test_a_header_of_megabytes_is_refused(tmp_path):
+    archive = write_tar(tmp_path / "x.tar.gz", {**TWO_PAIRS, "n" * 2_000_000: b""})
+
+    assert "a header is too long" in read(archive)["(rest of the input)"]
+
+
+def zipped():
+    with zipfile.ZipFile(data := io.BytesIO(), "w") as archive:
+        archive.writestr("a/baseline.log", "x" * 1000)
+    return data.getvalue()
+
+
+@pytest.mark.parametrize(
+    "data", [b"", b"a log\n" * 200, gzip.compress(b"x", mtime=0), b"\x1f\x8bnot gzip", zipped()], ids=len
+)
+def test_what_is_no_archive_is_refused(tmp_path, data):
+    (tmp_path / "x").write_bytes(data)
+
+    with pytest.raises(SourceError, match="not a folder or a tar archive"):
+        read(tmp_path / "x")
+
+
+def test_a_folder_with_no_logs_says_what_was_expected(tmp_path):
+    with pytest.raises(SourceError, match=r"baseline\.log and candidate\.log"):
+        read(write_folder(tmp_path, {"docs/notes.txt": b"x"}))

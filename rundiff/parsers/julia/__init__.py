@@ -15,7 +15,7 @@ _PKG = (
 )
 _JULIA = (
     rb"\n(?:Test Summary: ++\||in expression starting at | *Resolving package versions\.\.\.|ERROR: LoadError: )"
-    rb"|\.jl:\d++\n ++(?:Expression|Test threw exception|Got exception outside|Unexpected Pass)"
+    rb"|\.jl:\d++ *+\n ++(?:Expression|Test threw exception|Got exception outside|Unexpected Pass)"
 )
 _LIBTEST = rb"\nrunning \d+ tests?\n"
 _CARGO = rb"\n *(?:(?:Compiling|Checking) \S++ v\d|running \d+ tests?\n|error(?:\[E\d+\]|: could not compile))"

@@ -20,7 +20,7 @@ from rundiff.run import Cause, Failure, Passage, Phase, Role
 
 # A home-made runner's last word: "Tests failed", "3 tests did not pass".
 _RUNNER_GIVES_UP = re.compile(r"(?i)\W*(?:\w+ ){0,3}tests?(?:et)?s? (?:\w+ ){0,2}(?:failed|errored|did not pass)\W*$")
-_PHASE_FAILED = re.compile(rb"\n\n*+(?:Testing|Loading) failed after [\d.]+s\n++\Z")
+_PHASE_FAILED = re.compile(rb"\n\s*+(?:Testing|Loading) failed after [\d.]+s\s++\Z")
 
 
 class Printed(Struct, frozen=True, kw_only=True):

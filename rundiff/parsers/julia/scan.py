@@ -51,7 +51,7 @@ def block_end(text: bytes, first_line_end: int) -> int:
 
 def decoded(line: bytes) -> str:
     """One line, fit to keep."""
-    return line[: 4 * MAX_QUOTE].decode(errors="ignore")[:MAX_QUOTE]
+    return line[: 4 * MAX_QUOTE].decode(errors="ignore")[:MAX_QUOTE].rstrip()
 
 
 def first_lines(block: bytes, limit: int = 2000) -> list[str]:

@@ -127,7 +127,7 @@ def _internal_error(report: Report) -> CompilerPanic:
     if "stack overflow" in report.words or any(line.startswith("Encountered stack overflow") for line in said):
         return CompilerPanic(message="Internal error: stack overflow in type inference", query=query)
     said = [line for line in said if not line.startswith("Encountered unexpected")]
-    message = f"Internal error: {said[0][:200]}" if said else report.words
+    message = f"Internal error: {said[0][:120]}" if said else report.words
     return CompilerPanic(message=message, place=place, query=query)
 
 

@@ -26,10 +26,10 @@ _SET_UP = rb"\n# PkgEval set-up"
 _OLDEST = rb"\nJulia Version [^#]{1,2000}JULIA_DEPOT_PATH = ::/usr/local/share/julia"
 _JULIA = rb"\nJulia Version (\S{1,80})"
 _PACKAGE = (
-    rb"\n(?:Installing (?!PkgEval )(\w{1,200})\.\.\.| *Updating `[^\n`]*Project\.toml`\n *\[\w{8}\] \+ (\w{1,200})"
+    rb"\n(?:Installing (?!PkgEval )(\w{1,200})\.\.\.| *Updating `[^\n`]*Project\.toml` *\n *\[\w{8}\] \+ (\w{1,200})"
     rb"| {3,5}Testing (\w{1,200}) *\n)"
 )
-_HEADING = rb"\n#{80}\n# (?:PkgEval )?([A-Za-z -]{1,40})"
+_HEADING = rb"\n#{80} *\n# (?:PkgEval )?([A-Za-z -]{1,40})"
 # A log that was too long is cut in mid-line, and this is added to it.
 _CLOSING = (
     rb"PkgEval (?:(succeeded|failed|crashed|terminated|skipped) after [\d.]+s|(?<=\nPkgEval )(succeeded|failed)\b)"
@@ -57,6 +57,7 @@ def peel(log: Log, job: str | None) -> Log:
     text, notice = _closed(log.text)
     package = opening["package"] if opening else _first_group(_PACKAGE, text)
     version = package and _first_group(rb"\] (?:\+ )?" + package + rb" v(\d[\w.+-]{0,50})", text)
+    steps = _phases(text)
     toolchain = (opening and opening["julia"]) or _first_group(_JULIA, head)
     return replace(
         log,
@@ -65,23 +66,23 @@ def peel(log: Log, job: str | None) -> Log:
         package=package.decode() if package else None,
         version=version.decode() if version else None,
         toolchain=toolchain.decode(errors="ignore") if toolchain else None,
-        steps=_phases(text),
+        steps=steps,
         notices=(notice,) if notice else log.notices,
         complete=notice is not None if has_closing else None,
-        builds_only=bool(opening and opening["goal"] == b"load") or b"\n# Loading\n" in text,
+        builds_only=bool(opening and opening["goal"] == b"load") or any(step.name == "Loading" for step in steps),
     )
 
 
 def _closed(text: bytes) -> tuple[bytes, Notice | None]:
     """The text, and what its closing line says. An rr report after that line quotes another run, and is blanked."""
-    report = text.find(b"\n# Bug reporting\n")
+    report = text.find(b"\n# Bug reporting")
     closings = list(re.compile(_CLOSING).finditer(text, 0, report if report > 0 else len(text)))
     if not closings and report > 0:
         closings, report = list(re.compile(_CLOSING).finditer(text, report)), -1
     if not closings:
         return text, None
     closing = closings[-1]
-    words = line_at(b"\n" + text[closing.start() : closing.start() + 2000], 1)
+    words = line_at(b"\n" + text[closing.start() : closing.start() + 2000], 1).rstrip()
     status = closing[1] or closing[2]
     if status == b"terminated":
         event = next((event for phrase, event in _LIMITS.items() if phrase in words), Event.TIMEOUT)

@@ -55,6 +55,15 @@ def test_a_title_changes_nothing(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+def test_spaces_at_the_ends_of_lines_change_nothing(name):
+    plain, padded = parse(fixture(name)), parse(fixture(name).replace("\n", "  \n"))
+    assert (padded.steps, padded.outcome, padded.tests) == (plain.steps, plain.outcome, plain.tests)
+    assert [(f.message, f.detail, f.line) for f in padded.failures] == [
+        (f.message, f.detail, f.line) for f in plain.failures
+    ]
+
+
+@pytest.mark.parametrize("name", NAMES)
 def test_quotes_and_passages_are_at_their_lines(name):
     lines = read(fixture(name)).text.decode().split("\n")
     for failure in parse(fixture(name)).failures:

@@ -175,5 +175,5 @@ class Run(RunSummary, frozen=True, kw_only=True):
     suites: tuple[Suite, ...] = ()
     results: tuple[TestResult, ...] = ()
     failures: tuple[Failure, ...] = ()
-    dependencies: dict[str, tuple[str, ...]] = {}  # noqa: RUF012 (msgspec copies it)
+    dependencies: dict[str, tuple[str, ...]] = {}
     text: bytes = b""  # the log without its envelope

@@ -1,7 +1,8 @@
 """Which failures are the same on both sides."""
 
+import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 
 from rundiff.diff.diagnostics import match_diagnostics
 from rundiff.diff.matching import Matching
@@ -38,7 +39,11 @@ def fails_otherwise(old: Failure, new: Failure) -> bool:
     if not old.file and not new.file:  # as a doctest that does not compile, which each compiler words its own way
         return old.message.startswith("error") != new.message.startswith("error")
     files = normalize_file(old.file), normalize_file(new.file)
-    if (files[0], old.line) == (files[1], new.line) or all((file or "").startswith("library/") for file in files):
+    # Doctests share names and lines, so one place may hold two different ones.
+    is_doctest = new.test is not None and _name(new) != new.test.name
+    if ((files[0], old.line) == (files[1], new.line) and not (is_doctest and new.assertion)) or all(
+        (file or "").startswith("library/") for file in files
+    ):
         return False
     if old.assertion and new.assertion and old.assertion.left is not None and new.assertion.left is not None:
         values = (old.assertion.left, old.assertion.right), (new.assertion.left, new.assertion.right)
@@ -70,38 +75,30 @@ def _match_errors(old: list[Failure], new: list[Failure]) -> list[tuple[Failure,
     matching = match_diagnostics(*([f.diagnostic for f in side if f.diagnostic] for side in (old, new)))
     pairs = [(sides[0][id(one)], sides[1][id(other)]) for one, other in matching.pairs]
     if matching.new:
-        known = _by_subject(old)
-        pairs += _again((sides[1][id(diagnostic)] for diagnostic in matching.new), known)
+        pairs += _again((sides[1][id(diagnostic)] for diagnostic in matching.new), old)
     if matching.old:
-        known = _by_subject(new)
-        pairs += [pair[::-1] for pair in _again((sides[0][id(diagnostic)] for diagnostic in matching.old), known)]
+        pairs += [(one, other) for other, one in _again((sides[0][id(diagnostic)] for diagnostic in matching.old), new)]
     return pairs
 
 
-def _subjects(failure: Failure) -> Iterable[Hashable]:
+def _subjects(failure: Failure, lines: Container[int | None] | None = None) -> Iterable[Hashable]:
     """An error with the same code about the same item is one failure; so is one that points into the same lines."""
     assert failure.diagnostic
     code, named = failure.diagnostic.code, items(failure.message)
     if named:
         yield failure.in_dependency and failure.package, code or failure.message, named
     if code and code != "E0308":
-        for line in quoted_source(failure.diagnostic).items():
-            yield normalize_file(failure.file), code, line
+        for number, source in quoted_source(failure.diagnostic).items():
+            if lines is None or number in lines:
+                yield normalize_file(failure.file), code, number, source
 
 
-def _by_subject(failures: list[Failure]) -> dict[Hashable, Failure]:
-    return {subject: failure for failure in failures for subject in _subjects(failure)}
-
-
-def _again(failures: Iterable[Failure], known: dict[Hashable, Failure]) -> list[tuple[Failure, Failure]]:
-    pairs = []
+def _again(failures: Iterable[Failure], known: list[Failure]) -> Iterable[tuple[Failure, Failure]]:
+    """Each of `failures` that is one of `known` at a further place, behind that one."""
+    by_subject = {subject: failure for failure in known for subject in _subjects(failure)}
     for failure in failures:
-        for subject in _subjects(failure):
-            elsewhere = isinstance(subject, tuple) and isinstance(subject[2][0], int) and subject[2][0] != failure.line
-            if subject in known and not elsewhere:
-                pairs.append((known[subject], failure))
-                break
-    return pairs
+        if same := next(filter(None, map(by_subject.get, _subjects(failure, lines=[failure.line]))), None):
+            yield same, failure
 
 
 def _match_tests(old: Run, new: Run) -> list[tuple[Failure, Failure]]:
@@ -122,9 +119,15 @@ def _match_tests(old: Run, new: Run) -> list[tuple[Failure, Failure]]:
     vanished = {id(f) for side, reach in sides for f in side if id(f) in unknown and reach.covered(f)}
     matching.by(lambda f: (f.site, f.message) if f.message and id(f) in vanished else None)
     # A test set can fail at one place several times, in a loop.
-    places = {(_name(f), normalize_file(f.file), f.site): f for f, _ in matching.pairs if f.site}
-    repeats = ((places.get((_name(f), normalize_file(f.file), f.site)), f) for f in matching.new)
-    return matching.pairs + [(first, again) for first, again in repeats if first and first.line == again.line]
+    firsts = {_place(new_one): old_one for old_one, new_one in matching.pairs if new_one.site}
+    lasts = {_place(old_one): new_one for old_one, new_one in matching.pairs if old_one.site}
+    more = [(firsts[_place(f)], f) for f in matching.new if _place(f) in firsts]
+    fewer = [(f, lasts[_place(f)]) for f in matching.old if _place(f) in lasts]
+    return matching.pairs + more + fewer
+
+
+def _place(failure: Failure) -> Hashable:
+    return _name(failure), failure.file, failure.line, failure.site
 
 
 def _name(failure: Failure) -> str:
@@ -180,7 +183,7 @@ def _same_words(old: Failure, new: Failure) -> bool:
     if old.message == new.message:
         return alike(old.detail or "", new.detail or "")
     texts = [f"{failure.message} {failure.detail or ''}" for failure in (old, new)]
-    named = [set(items(text)) for text in texts]
+    named = [{*items(text), *re.findall(r"\b[\w-]+\.rs\b", text)} for text in texts]
     return bool(named[0] & named[1]) if all(named) else alike(*texts)
 
 

@@ -24,6 +24,8 @@ class Reach:
             if run.built and (run.outcome is not Outcome.UNKNOWN or run.suites):
                 return True
             return bool(failure.diagnostic and failure.line and self.compiled(failure.diagnostic))
+        if failure.site and self._passes_by_ignoring() and "Unexpected Pass" not in failure.message:
+            return False
         if failure.test and failure.cause is not Cause.ICE and (status := self.status(failure.test)):
             return status is Status.PASSED
         if failure.test and failure.cause is Cause.TEST_FAILURE:
@@ -63,12 +65,15 @@ class Reach:
     def finished_suite(self, name: str | None) -> bool:
         return self._suites.get(name, False)
 
+    def _passes_by_ignoring(self) -> bool:
+        """A test set passes too when its failing check is only marked as broken."""
+        ours, theirs = self.run.tests, self._other.tests
+        return ours.ignored > theirs.ignored and ours.passed <= theirs.passed
+
     def _passed_unnamed(self, test: TestResult) -> bool:
         """Terse output and Julia's tables count passes without naming them."""
         named = self._named_passes
         more_passed = self.run.tests.passed > self._other.tests.passed
-        if self.run.outcome is Outcome.PASSED and self.run.built and not self.run.results and not self.run.suites:
-            return self.run.complete and not self._other.suites
         ended = self.run.outcome is Outcome.PASSED or self._suites.get(test.suite, False)
         parent_passed = self._statuses.get((test.suite, test.suite or "")) is Status.PASSED
         return parent_passed or (ended and named < self.run.tests.passed and more_passed)

@@ -40,7 +40,8 @@ RULES = (
         name="no-more-processes",
         cause=Cause.ENVIRONMENT,
         pattern=_any(
-            r"\b(?:v?fork|spawn|clone|thread|pthread_create|exec)\w*\b.*(?:resource temporarily unavailable|\bEAGAIN\b)",
+            r"\b(?:v?fork|spawn|clone|thread|pthread_create|exec)\w*\b"
+            r".*(?:resource temporarily unavailable|\bEAGAIN\b)",
             r"\b(?:can(?:no|')t|unable to|failed to) (?:v?fork\b|(?:create|start) (?:a |new |native |worker )*thread)",
         ),
         why="The machine allowed no more processes or threads.",
@@ -51,7 +52,8 @@ RULES = (
         pattern=_any(
             r"memory allocation of \d{1,13} bytes failed|can(?:no|')t allocate (?:memory|\d+ bytes)|\bENOMEM\b",
             r"\bout[ _-]?of[ _-]?memory|memory exhausted|std::bad_alloc|\bMemoryError\b|\(os error (?:12|1455)\)",
-            r"(?:failed|unable) to allocate (?:memory|\d)|could not (?:allocate|reserve enough) (?:\w+ )?(?:memory|space)",
+            r"(?:failed|unable) to allocate (?:memory|\d)",
+            r"could not (?:allocate|reserve enough) (?:\w+ )?(?:memory|space)",
             r"insufficient memory|not enough memory|paging file is too small|kind: AllocError|malloc(?:\(\))? failed",
         ),
         why="An allocation failed: the machine was out of memory.",
@@ -62,7 +64,8 @@ RULES = (
         pattern=_any(
             r"signal:? \(?(?:9\b|SIGKILL|KILL\b|killed)|killed signal terminated|killed by (?:SIGKILL|signal 9)",
             r"unix_wait_status\((?:9|35072)\)|ProcessSignaled\(9\)|ProcessExited\(137\)|<Signals\.SIGKILL",
-            r"(?:exit(?:ed with)? (?:code|status):?|\] Error) 137\b|(?:^|\d |\] |: )Killed(?:$|\s{2}| \(program|: 9)|OOMKilled",
+            r"(?:exit(?:ed with)? (?:code|status):?|\] Error) 137\b",
+            r"(?:^|\d |\] |: )Killed(?:$|\s{2}| \(program|: 9)|OOMKilled",
         ),
         why="A process got SIGKILL, which the kernel sends when memory runs out.",
     ),
@@ -71,7 +74,8 @@ RULES = (
         cause=Cause.PORT_IN_USE,
         pattern=_any(
             r"address (?:is )?(?:already )?in use|\bEADDRINUSE\b|\bAddrInUse\b|\(os error (?:98|10048)\)",
-            r"only one usage of each socket address|port (?:\d+ )?is (?:already )?(?:allocated|in use)|port \d+ already in use",
+            r"only one usage of each socket address",
+            r"port (?:\d+ )?is (?:already )?(?:allocated|in use)|port \d+ already in use",
         ),
         why="Another process held the port.",
     ),
@@ -79,6 +83,7 @@ RULES = (
         name="name-resolution",
         cause=Cause.NETWORK,
         pattern=_any(
+            r""
             r"(?:could ?n[o']t|cannot|unable to|failed to) (?:resolve (?:host|proxy|address)|look ?up (?:address|host))",
             r"failure in name resolution|name or service not known|nodename nor servname|no such host\b|unknown ?host",
             r"no address associated with (?:host)?name|\bEAI_(?:AGAIN|NONAME|NODATA)\b|\bENOTFOUND\b|\bDNS ?error\b",
@@ -91,7 +96,8 @@ RULES = (
         cause=Cause.NETWORK,
         pattern=_any(
             r"connection ?refused|actively refused|\bE(?:CONNREFUSED|NETUNREACH|HOSTUNREACH|NETDOWN)\b",
-            r"(?:network|host) ?(?:is )?unreachable|network is down|no route to host|\(os error (?:101|111|113|10061)\)",
+            r"(?:network|host) ?(?:is )?unreachable|network is down",
+            r"no route to host|\(os error (?:101|111|113|10061)\)",
             r"(?:could ?n[o']t|failed to) connect to (?:server|host|\S+ port \d+)|ConnectException",
             r"connect(?:ion)? (?:to \S+ )?timed out|\bETIMEDOUT\b|\(os error (?:110|10060)\)|\bcurl: \((?:5|6|7|28)\)",
             r"timeout was reached|operation timed out after \d+ milliseconds|operation too slow|ConnectTimeout",
@@ -116,7 +122,8 @@ RULES = (
         pattern=_any(
             r"\b(?:502 bad gateway|503 service (?:temporarily )?unavailable|504 gateway time|429 too many requests)",
             r"(?:HTTP(?:/[\d.]+| error| status(?: code)?)?|returned error:?|\bERROR|status code:?) (?:429|50[234])\b",
-            r"failed to get successful HTTP response.*got (?:429|5\d\d)|API rate limit exceeded|\(50[234]\) (?:Server|Bad|Gate)",
+            r"failed to get successful HTTP response.*got (?:429|5\d\d)",
+            r"API rate limit exceeded|\(50[234]\) (?:Server|Bad|Gate)",
         ),
         why="A server answered that it was unavailable.",
         weak=True,
@@ -152,12 +159,17 @@ RULES = (
         cause=Cause.ENVIRONMENT,
         pattern=_any(
             r"command not found|\b(?:ba|da)?sh: (?:line )?\d+: (?:exec: )?\S+: not found|linker `[^`]+` not found",
-            r"is not recognized as (?:an internal|the name of)|(?:program|executable file) not found|not found in \$?PATH",
-            r"\b(?:spawn|exec|execute|run|launch|start|invoke)(?:ing|vp)?\b.*(?:\(os error 2\)|code: 2, kind: NotFound|\bENOENT\b)",
-            r"failed to find tool|is `[^`]+` (?:not )?installed\?|\b(?:env|make(?:\[\d+\])?): '?[\w.+-]+'?: No such file",
-            r"cannot run program|no such (?:sub)?command: `|toolchain '[^']+' is not installed|is not installed for the toolchain",
+            r"is not recognized as (?:an internal|the name of)",
+            r"(?:program|executable file) not found|not found in \$?PATH",
+            r"\b(?:spawn|exec|execute|run|launch|start|invoke)(?:ing|vp)?\b"
+            r".*(?:\(os error 2\)|code: 2, kind: NotFound|\bENOENT\b)",
+            r"failed to find tool|is `[^`]+` (?:not )?installed\?",
+            r"\b(?:env|make(?:\[\d+\])?): '?[\w.+-]+'?: No such file",
+            r"cannot run program|no such (?:sub)?command: `",
+            r"toolchain '[^']+' is not installed|is not installed for the toolchain",
             r"(?:exit(?:ed with)? (?:code|status):?|\] Error) 127\b|ProcessExited\(127\)|unix_wait_status\(32512\)",
-            r"pkg-config command could not be found",
+            r"pkg-config command could not be found|unable to find a build program",
+            r"no CMAKE_\w+_COMPILER could be found|no acceptable C compiler found",
         ),
         why="A program that the run needs was not on the machine.",
         weak=True,

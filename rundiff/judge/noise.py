@@ -24,6 +24,11 @@ _DISCLAIMED = (
     r"|\busing (?:the |a )?(?:bundled|cached|vendored|default|local)|simulat|inject|\bmock|\bfake|as expected|skipping"
     r"|\bexpect(?:ed|ing)\b.*\b(?:got|found|but|actual)\b|\bwant(?:ed)?\b.*\bgot\b|\bgot\b.*\b(?:expected|want)"
 )
+# A line of a diff, or one side of a comparison that a test prints in its own way.
+_COMPARED = (
+    r"(?i)\s*+(?:[-+<>](?![->]|bash|sh:)|[\d ]*+│[-+]"
+    r"|(?:expected|actual|got|want|left|right|found|received)\b[\w ]{0,12}:)"
+)
 _PRESCRIBED = r"(?i)^[\"'`)\s]*(?:\w+ ){0,2}(?:should|must|ought|is (?:not )?(?:classified|mapped|treated|reported))\b"
 _RECOVERED = (
     r"(?i)(?<!not )\b(?:connected|reconnected|succeeded|successfully(?!:)|recovered|fall(?:ing)? ?back)\b"
@@ -49,25 +54,26 @@ class Noise(Struct, frozen=True, kw_only=True):
 
 def find_noise(failure: Failure, team: RuleSet) -> Noise | None:
     """The noise that explains `failure`, if any does."""
-    if failure.cause in _STOPS and not (failure.cause is Cause.OOM and failure.passages):
-        return _stop(failure)
-    found: dict[Role, list[tuple[Rule, Noise]]] = {role: [] for role in Role}
+    found: dict[Role, list[Noise]] = {role: [] for role in Role}
     for passage in failure.passages:
-        found[passage.role] += _hits(passage, team.noise)
-    compared = {rule.cause for rule, _ in found[Role.VALUE]}
-    said = [noise for rule, noise in found[Role.MESSAGE] if rule.cause not in compared]
-    printed = [noise for rule, noise in found[Role.OUTPUT] if rule.cause not in compared and _follows(failure, noise)]
+        for role, noise in _hits(passage, team.noise):
+            found[role].append(noise)
+    compared = {noise.cause for noise in found[Role.VALUE]}
+    # A test that expected one error and got another may well have staged the other.
+    staged = any(passage.role is Role.VALUE for passage in failure.passages)
+    said = [noise for noise in found[Role.MESSAGE] if noise.cause not in compared and not staged]
+    printed = [noise for noise in found[Role.OUTPUT] if noise.cause not in compared and _follows(failure, noise)]
     if failure.cause in _STOPS:
-        return next((noise for noise in said + printed if noise.cause is Cause.OOM), _stop(failure))
-    # What went wrong first, as a port that a server could not bind, names the cause better than what came of it.
+        return next((noise for noise in said + printed if noise.cause is failure.cause), _stop(failure))
+    # A port that a server could not bind names the cause better than the refused connection that came of it.
     ranked = [noise for noise in printed if noise.cause is Cause.PORT_IN_USE] + said + printed
     return min(ranked, key=lambda noise: noise.cause is Cause.ENVIRONMENT and not noise.certain, default=None)
 
 
 def mentions_noise(failure: Failure, team: RuleSet) -> bool:
-    """Whether noise words stand anywhere in it that a test of error handling would not put them on both sides."""
-    hits = [(passage.role, _hits(passage, team.noise)) for passage in failure.passages]
-    return any(found and (role is not Role.VALUE or len(found) == 1) for role, found in hits)
+    """Whether words of noise stand in it, other than in both of the values that it compares."""
+    roles = [role for passage in failure.passages for role, _ in _hits(passage, team.noise)]
+    return len(roles) == 1 or any(role is not Role.VALUE for role in roles)
 
 
 class Background:
@@ -111,19 +117,18 @@ def _patterns(team: tuple[Rule, ...]) -> list[tuple[Rule, re.Pattern[str]]]:
 
 
 @lru_cache(maxsize=256)  # a suite's uncaptured output belongs to each of its failures
-def _hits(passage: Passage, team: tuple[Rule, ...]) -> tuple[tuple[Rule, Noise], ...]:
+def _hits(passage: Passage, team: tuple[Rule, ...]) -> tuple[tuple[Role, Noise], ...]:
+    """The lines that a rule fits, less those that the passage itself takes back."""
     rules = [(rule, pattern) for rule, pattern in _patterns(team) if rule in team or pattern.search(passage.text)]
-    hits: list[tuple[Rule, Noise]] = []
+    hits: list[tuple[Role, Noise]] = []
     for number, line in enumerate(passage.text.split("\n") if rules else (), passage.log_line):
         rule, found = next(((rule, found) for rule, pattern in rules if (found := pattern.search(line))), (None, None))
-        if passage.role is not Role.VALUE and not found and re.search(_RECOVERED, line):
-            hits.clear()
-        if not rule or not found:
-            continue
-        if passage.role is Role.VALUE or rule in team or not _is_disclaimed(line, found, passage.role):
-            certain = not rule.weak and passage.role is Role.MESSAGE and rule.cause not in (Cause.OOM, Cause.TIMEOUT)
-            noise = Noise(cause=rule.cause, log_line=number, text=line, why=rule.why, certain=certain)
-            hits.append((rule, noise))
+        role = Role.VALUE if re.match(_COMPARED, line) else passage.role
+        if rule and found and (role is Role.VALUE or rule in team or not _is_disclaimed(line, found, role)):
+            certain = not rule.weak and role is Role.MESSAGE and rule.cause not in (Cause.OOM, Cause.TIMEOUT)
+            hits.append((role, Noise(cause=rule.cause, log_line=number, text=line, why=rule.why, certain=certain)))
+        elif role is not Role.VALUE and re.search(_RECOVERED, line):
+            hits = [hit for hit in hits if hit[0] is Role.VALUE]
     return tuple(hits)
 
 
@@ -143,11 +148,11 @@ def _follows(failure: Failure, noise: Noise) -> bool:
     if assertion and assertion.left is not None:
         values = (assertion.left, assertion.right or "")
         from_program = bool(re.search(_ANOTHER_PROGRAM, noise.text))
-        about_status = re.search(r"(?i)status|exit|stderr|success|ProcessExited", assertion.expression or "")
-        is_status = all(re.fullmatch(_EXIT_STATUS, value) for value in values)
-        is_number = all(value.isdigit() for value in values) and "0" in values
-        return (is_status and (from_program or bool(about_status))) or (
-            is_number and from_program and bool(about_status)
-        )
+        about_status = bool(re.search(r"(?i)status|exit|stderr|success", assertion.expression or ""))
+        if all(re.fullmatch(_EXIT_STATUS, value) for value in values):
+            return from_program or about_status
+        if all(value.isdigit() for value in values):
+            return "0" in values and from_program and about_status
+        return '""' in values  # a program that failed printed nothing
     words = failure.detail or failure.message
     return bool(re.search(_SECOND_HAND, words.removeprefix("assertion failed: ")))

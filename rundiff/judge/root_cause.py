@@ -9,7 +9,7 @@ import re
 from rundiff.judge.describe import shorten, title
 from rundiff.normalize import fingerprint, normalize_line, normalize_test
 from rundiff.report import RootCause
-from rundiff.run import Cause, Diagnostic, Failure
+from rundiff.run import Cause, CompilerPanic, Diagnostic, Failure
 
 # Names that mean the same in every package, and so tell one bug from another.
 _STANDARD_NAMES = (
@@ -27,6 +27,7 @@ _STANDARD_PATH = r"(?:std|core|alloc|proc_macro)::"
 _SAYS_NOTHING = (
     r"assertion |called `Option::|explicit panic|index out of bounds|attempt to |not (?:yet )?implemented|Box<"
     r"|internal error: entered|the (?:test|compiler)\b|test did not panic|Test (?:compiled|executable)|tests failed"
+    r"|(?:Bounds|Inexact|Divide|UndefRef|Assertion|Domain)Error|TaskFailedException|syntax error"
     r"|fatal runtime error: stack overflow|\d+ of \d+ tests|.*(?:[Ss]egmentation|StackOverflow|signal:? \(?\d)|$"
 )
 
@@ -41,14 +42,14 @@ def _signature(failure: Failure) -> tuple[str, str] | None:
     """What is hashed, and a title. None if nothing in the failure can be recognised in another package."""
     diagnostic = failure.diagnostic
     if failure.panic:
-        file = (failure.panic.place or "").partition(":")[0]
-        prose = " ".join(re.findall(r"(?<!\S)[A-Za-z][a-z]*+(?=[.,:]?(?:\s|$))", _unquoted(failure.panic.message))[:16])
-        return f"ice {file} {prose}", title(failure)
+        return _compiler_panic(failure.panic), title(failure)
     if diagnostic and diagnostic.column and not failure.detail:
         return _compile_error(diagnostic)
-    if failure.message == "linking failed" or (failure.detail and failure.line and failure.cause is not Cause.CRASH):
-        if failure.site or not failure.test:
-            return f"exception {_exception(failure.detail or '')}", failure.message if failure.line else title(failure)
+    if failure.detail and failure.line:
+        exception = re.sub(r"\b\d+\b", "0", failure.detail)
+        return None if re.match(_SAYS_NOTHING, exception) else (f"exception {exception}", failure.detail)
+    if failure.message == "linking failed":
+        return f"link {fingerprint(failure.detail or '')}", title(failure)
     if failure.assertion or failure.site:
         return _changed_value(failure)
     from_script = diagnostic and failure.detail and failure.message.startswith("the build script")
@@ -67,12 +68,16 @@ def _own(failure: Failure, package: str | None) -> tuple[str, str]:
     return f"own {owner} {failure.cause} {what}", f"{owner}: {title(failure)}" if owner else title(failure)
 
 
+def _compiler_panic(panic: CompilerPanic) -> str:
+    """Its plain words, which leaves out the program's types and names. Lines move from release to release."""
+    prose = re.findall(r"(?<!\S)[A-Za-z][a-z]*+(?=[.,:]?(?:\s|$))", _unquoted(panic.message))[:16]
+    if len(prose) >= 4 and not re.match(_SAYS_NOTHING, panic.message):
+        return f"ice {' '.join(prose)}"
+    return f"ice {' '.join(prose)} {(panic.place or '').partition(':')[0]} {(panic.query or '').partition(' ')[0]}"
+
+
 def _unquoted(message: str) -> str:
     return re.sub(r"`[^`]*`|\([^()]*\)", " ", message)
-
-
-def _exception(detail: str) -> str:
-    return re.sub(r"\b\d+\b", "0", detail.partition("\n")[0])
 
 
 def _compile_error(diagnostic: Diagnostic) -> tuple[str, str]:

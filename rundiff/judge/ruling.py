@@ -121,10 +121,10 @@ class Judge:
         if test is None or failure.cause is not Cause.TEST_FAILURE:
             return None
         for rule in self._context.rules.flaky:
-            fits = test.name == rule.test or fnmatchcase(test.name, rule.test)
-            if fits and fnmatchcase(attempt.run.package or "", rule.package):
-                if rule.message is None or re.search(rule.message, failure.message):
-                    return f"{rule.why} ({rule.source})"
+            is_named = test.name == rule.test or fnmatchcase(test.name, rule.test)
+            says_so = rule.message is None or re.search(rule.message, failure.message)
+            if is_named and says_so and fnmatchcase(attempt.run.package or "", rule.package):
+                return f"{rule.why} ({rule.source})"
         known = self._known.get((test.suite, test.name))
         if known and failure_fingerprint(failure) in known.fingerprints:
             return f"This test is known to be flaky, with this very message: {known.citation}."
@@ -152,8 +152,9 @@ class Judge:
         for each in repeats:
             again = each.view_of(attempt).counterpart(failure) or failure
             evidence.append(each.evidence(again.log_line, again.quote, "It happened again."))
-        is_sure = failure.phase is Phase.BUILD or failure.cause is Cause.ICE or repeats
         is_ice = failure.cause is Cause.ICE
+        # A compiler gives the same answer twice. A test or a build script may not.
+        is_sure = is_ice or repeats or (failure.phase is Phase.BUILD and failure.line)
         return Ruling(
             failure=failure,
             attempt=attempt,
@@ -171,10 +172,10 @@ class Judge:
         """Another attempt that reached the failure's place and passed it."""
         for other in self._own:
             view = other.view_of(attempt)
-            if other is not attempt and view.counterpart(failure) is None and view.cleared(failure):
-                # With the same source, a compiler that stops at other errors has not let this one pass.
-                if failure.phase is Phase.TEST or other.run.built:
-                    return other
+            # With the same source, a compiler that stops at other errors has not let this one pass.
+            got_as_far = other is not attempt and (failure.phase is Phase.TEST or other.run.built)
+            if got_as_far and view.counterpart(failure) is None and view.cleared(failure):
+                return other
         return None
 
     def _passing(self, attempt: Attempt, failure: Failure, why: str) -> list[Evidence]:

@@ -5,9 +5,9 @@ import re
 from rundiff.run import Cause, Failure
 
 _SET_ASIDE = {
-    "nightly_feature": r"error\[E0(?:554|557|635|658|703)\]|#!\[feature\(|only accepted on the nightly|unstable feature",
-    "denied_lint": r"implied by `(?:#\[(?:deny|forbid)|-D )|the lint level is defined here|requested on the command line with `-[DF]",
-    "snapshot": r"TRYBUILD=overwrite|\.stderr\b.*(?:differ|mismatch)|actual stderr differed|diff of stderr|EXPECTED:\n┈",
+    "nightly_feature": r"error\[E0(?:554|557|635|658|703)\]|#!\[feature\(|only accepted on the nightly",
+    "denied_lint": r"implied by `(?:#\[(?:deny|forbid)|-D )|the lint level is defined here|command line with `-[DF]",
+    "snapshot": r"TRYBUILD=overwrite|actual stderr differed|diff of stderr|EXPECTED:\n┈",
 }
 _TIMING = (
     r"(?i)elapsed|duration|instant\b|deadline|time[d ]?-?out|too (?:slow|long|late|early)|\btook\b|latency|\bsleep"

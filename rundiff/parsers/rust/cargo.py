@@ -8,7 +8,8 @@ from msgspec import Struct
 Span = tuple[int, int]
 
 _STATUS = re.compile(
-    rb"\n *+(?:(Compiling|Checking|Documenting|Fresh|Downloaded|Adding) ([\w-]{1,100}) v(\d\S{0,100})(?: \(([^\n]{1,500})\))?"
+    rb"\n *+(?:(Compiling|Checking|Documenting|Fresh|Downloaded|Adding) ([\w-]{1,100}) v(\d\S{0,100})"
+    rb"(?: \(([^\n]{1,500})\))?"
     rb"|Finished (`?[\w-]++`?)(?: profile)? (?:\[|target)|(Executable) )"
 )
 _RUSTC_VERSION = re.compile(rb"rustc (\d+\.\d+\.\d+[\w.-]*) \([0-9a-f]{7,} ")

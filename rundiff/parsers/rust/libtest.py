@@ -32,10 +32,10 @@ _MOST_SHARING = 200  # failing tests that get uncaptured output of their own
 class Tests(Struct, kw_only=True):
     """What a harness reported."""
 
-    suites: list[Suite] = []  # noqa: RUF012 (msgspec copies these)
-    results: list[TestResult] = []  # noqa: RUF012
-    failures: list[Failure] = []  # noqa: RUF012
-    counts: list[Counts] = []  # noqa: RUF012
+    suites: list[Suite] = []
+    results: list[TestResult] = []
+    failures: list[Failure] = []
+    counts: list[Counts] = []
     unfinished: bool = False  # the last binary or run has no end
     running: TestResult | None = None  # the test that it was in
 
@@ -234,7 +234,6 @@ class _Reader:
             failure,
             cause=cause or Cause.TEST_FAILURE,
             message=message,
-            detail=status,
             log_line=reason.log_line if spoke and reason.log_line else failure.log_line,
             quote=reason.quote if spoke else failure.quote,
             passages=(*reason.passages, *told),

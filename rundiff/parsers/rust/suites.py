@@ -11,17 +11,20 @@ from rundiff.run import Counts
 
 _OPENING = re.compile(rb"running (\d{1,9}) tests?(?=\n)")
 _SUMMARY = re.compile(
-    rb"test result: (?:ok|FAILED)\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored(?:; (\d{1,9}) measured)?[^\n]*"
+    rb"test result: (?:ok|FAILED)\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored"
+    rb"(?:; (\d{1,9}) measured)?[^\n]*"
 )
-# "Running unittests src/lib.rs (target/debug/deps/tally-0123456789abcdef)"; older and verbose ones have only the binary.
+# "Running unittests src/lib.rs (target/debug/deps/tally-0123456789abcdef)". Old and verbose ones have only the binary.
 _LAUNCH = re.compile(
-    rb"Running (?:unittests )?(?:([^\n(`]{1,300}) \(|\(|`)?(?:[^\n]{0,2000}?[/\\])?"
-    rb"(?:deps|debug|release|examples|out)[/\\]([\w-]{1,200})-[0-9a-f]{16}(?:\.exe|\.wasm)?(?:\)|(?=\n)|`| [^\n]*`)(?=\n)"
+    rb"Running (?<![^ \n]Running )(?:unittests )?(?:([^\n(`]{1,300}) \(|\(|`)?(?:[^\n]{0,2000}?[/\\])?"
+    rb"(?:deps|debug|release|examples|out)[/\\]([\w-]{1,200})-[0-9a-f]{16}(?:\.exe|\.wasm)?"
+    rb"(?:\)|`| [^\n]{0,2000}`)?(?=\n)"
 )
 _DOC_LAUNCH = re.compile(rb"Doc-tests ([\w-]{1,200})(?=\n)")
 _EXIT = re.compile(
     rb"error: (?:doctest|test|bench) failed[^\n]*+"
-    rb"(?:(?:\n(?!error)[^\n]*+){0,12}?\n *(?:process didn't exit|could not execute)[^\n]*+(?:\n+Caused by:\n[^\n]*+)?)?"
+    rb"(?:(?:\n(?!error)[^\n]*+){0,12}?\n *(?:process didn't exit|could not execute)[^\n]*+"
+    rb"(?:\n+Caused by:\n[^\n]*+)?)?"
 )
 _NEXT_BUILD = re.compile(rb"\n *+(?:(?:Compiling|Checking|Documenting) [\w-]++ v\d|Finished )")
 _DEEPEST_NESTING = 8
@@ -118,14 +121,15 @@ def _launches(text: bytes, spans: list[Span]) -> Iterator[Launch]:
 
 
 def _paired(runs: list[Binary], launches: list[Launch]) -> list[Binary]:
-    """Give each run its launch. A launch with no run is a binary with a harness of its own, or one that died at once."""
+    """Give each run its launch. A launch with no run is a binary with its own harness, or one that died at once."""
     if len(runs) == len(launches):  # in order, since stdout and stderr may be mixed only roughly
         for run, launch in zip(runs, launches, strict=True):
             run.launch = launch
         return runs
     binaries: list[Binary] = []
     waiting: list[Launch] = []
-    for item in sorted([*runs, *launches], key=lambda item: item.start if isinstance(item, Binary) else item.offset):
+    mixed: list[Binary | Launch] = [*runs, *launches]
+    for item in sorted(mixed, key=lambda item: item.start if isinstance(item, Binary) else item.offset):
         if isinstance(item, Launch):
             waiting.append(item)
             continue

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rundiff.cli.logs import max_bytes_option
 from rundiff.cli.output import rules_option
 from rundiff.errors import RundiffError
 from rundiff.judge.context import Context
 from rundiff.judge.rule import RuleSet
-from rundiff.read.decode import MAX_LOG_BYTES
 from rundiff.report import Verdict
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ _FOLDER = click.Path(file_okay=False, writable=True, path_type=Path)
 @click.option("--baseline-toolchain", metavar="NAME", help="For logs named by toolchain that do not tell their side.")
 @rules_option
 @click.option("--jobs", "-j", type=click.IntRange(1, 512), help="Processes that judge.  [default: one for each core]")
-@click.option("--max-log-bytes", type=click.IntRange(1), metavar="N", default=MAX_LOG_BYTES, help="[default: 256 MiB]")
+@max_bytes_option
 @click.pass_context
 def command(
     ctx: click.Context,
@@ -49,7 +49,7 @@ def command(
     baseline_toolchain: str | None,
     rules: RuleSet,
     jobs: int | None,
-    max_log_bytes: int,
+    max_bytes: int,
 ) -> None:
     """Judge many pairs, and group the regressions by root cause.
 
@@ -68,8 +68,8 @@ def command(
     marks = load_marks(marks_file) if marks_file else Marks()
     if output_dir:
         output_dir.mkdir(parents=True, exist_ok=True)  # a wrong path should not cost the whole run
-    pairs = _pairs(path, reruns, results, baseline_toolchain, max_log_bytes)
-    judged = judge_pairs(pairs, Context(rules=rules), jobs=jobs or usable_cores(), max_bytes=max_log_bytes)
+    pairs = _pairs(path, reruns, results, baseline_toolchain, max_bytes)
+    judged = judge_pairs(pairs, Context(rules=rules), jobs=jobs or usable_cores(), max_bytes=max_bytes)
     streams_to_terminal = format == "json" and sys.stdout.isatty()
     with tqdm(judged, unit=" pairs", leave=False, disable=streams_to_terminal or None) as progress:
         json = sys.stdout.buffer if format == "json" else None

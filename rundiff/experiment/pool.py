@@ -22,7 +22,7 @@ from rundiff.report import Side
 _CHUNK_PAIRS = 64
 _CHUNK_BYTES = 2 * 1024 * 1024
 _CHUNKS_PER_WORKER = 3
-_BYTES_IN_FLIGHT = 128 * 1024 * 1024
+_BYTES_IN_FLIGHT = 48 * 1024 * 1024
 
 
 class Judged(Struct, frozen=True, gc=False):

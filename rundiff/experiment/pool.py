@@ -57,7 +57,7 @@ class _Pool:
     def __init__(self, context: Context, jobs: int, max_bytes: int) -> None:
         self._arguments = (context, max_bytes)
         self._jobs = jobs
-        self._executor = ProcessPoolExecutor(jobs, initializer=_start_worker)
+        self._executor = _workers(jobs)
         self.pending: deque[_Task] = deque()
 
     def submit(self, chunk: list[Pair]) -> None:
@@ -100,7 +100,7 @@ class _Pool:
 
     def _restart(self) -> None:
         self._executor.shutdown()
-        self._executor = ProcessPoolExecutor(self._jobs, initializer=_start_worker)
+        self._executor = _workers(self._jobs)
 
 
 def _chunks(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
@@ -119,6 +119,12 @@ def _chunks(pairs: Iterable[Pair]) -> Iterator[list[Pair]]:
 
 def _size(pair: Pair) -> int:
     return sum(len(attempt.log) for attempt in pair.baselines + pair.candidates if isinstance(attempt.log, bytes))
+
+
+def _workers(jobs: int) -> ProcessPoolExecutor:
+    executor = ProcessPoolExecutor(jobs, initializer=_start_worker)
+    executor.submit(int)  # forks now, before the parent holds any logs for the workers to inherit
+    return executor
 
 
 def _start_worker() -> None:

@@ -112,6 +112,17 @@ def test_an_oversize_log_costs_only_its_pair(tmp_path):
     assert read(archive, max_bytes=100) == {**READ, "a": "candidate: the log is larger than the limit of 100 bytes"}
 
 
+def test_a_large_log_is_held_compressed_and_never_twice_so(tmp_path):
+    text = b"a test's chatter\n" * 600_000
+    stored = gzip.compress(text, compresslevel=0)
+
+    [pair] = read_pairs(write_tar(tmp_path / "x.tar", {"a/baseline.log": text, "a/candidate.log": stored}))
+
+    [baseline], [candidate] = logs(pair)
+    assert len(baseline) < len(text) / 10
+    assert gzip.decompress(baseline) == gzip.decompress(candidate) == text
+
+
 @pytest.mark.parametrize("reruns", [10, 40])
 def test_too_many_attempts_cost_only_their_pair(tmp_path, reruns):
     write_folder(tmp_path, TWO_PAIRS | {f"a/candidate.{n + 2}.log": b"x" for n in range(reruns)})

@@ -1,9 +1,11 @@
 """Single logs to pairs."""
 
+import gzip
+import io
 import re
+import shutil
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import Self
@@ -11,16 +13,19 @@ from typing import Self
 from msgspec import Struct, structs
 
 from rundiff.engine import MAX_ATTEMPTS
+from rundiff.errors import LogError
 from rundiff.experiment.pair import Attempt, Pair, too_large
 from rundiff.experiment.sources.layouts import Place
 from rundiff.experiment.sources.results import Results
-from rundiff.experiment.sources.tar import Member, unpacked
+from rundiff.experiment.sources.tar import Member
 from rundiff.experiment.spool import Spool
+from rundiff.read.decode import MAX_LOG_BYTES, unpacked
 from rundiff.report import Side
 
 # Since 2023, Crater builds the baseline in `worker-7-tc1` and the candidate in `worker-7-tc2`.
 _BUILD_FOLDER = re.compile(rb"/worker-\d+-tc([12])/")
 _HEAD = 4096
+_LARGE = 8 * 1024 * 1024
 
 
 class Found(Struct, frozen=True):
@@ -36,7 +41,20 @@ class Found(Struct, frozen=True):
             return cls(place, file)
         if (len(file) if isinstance(file, bytes) else file.size) > max_bytes:
             return cls(place, error=f"{place.side or place.toolchain}: {too_large(max_bytes)}")
-        return cls(place, file if isinstance(file, bytes) else file.read())
+        return cls(place, file if isinstance(file, bytes) else _packed_if_large(file))
+
+
+def _packed_if_large(member: Member) -> bytes:
+    """A log is copied several times on its way to a worker, so a large one travels as gzip."""
+    head = member.read(_LARGE)
+    if len(head) == member.size:
+        return head
+    if not head[:2].isascii() or head.startswith(b"BZh"):  # perhaps compressed already
+        return head + member.read()
+    with gzip.GzipFile(fileobj=(packed := io.BytesIO()), mode="wb", compresslevel=1, mtime=0) as file:
+        file.write(head)
+        shutil.copyfileobj(member, file)
+    return packed.getvalue()
 
 
 def assemble(logs: Iterable[Found], results: Results, *, max_bytes: int) -> Iterator[Pair]:
@@ -92,18 +110,12 @@ def _on(found: Found, side: Side) -> Found:
 
 
 def _build_number(log: bytes | Path) -> bytes | None:
-    if isinstance(log, Path):
-        log = _head(log)
-    match = _BUILD_FOLDER.search(log, 0, _HEAD)
+    try:
+        head = next(unpacked(Attempt(log).read(), MAX_LOG_BYTES), b"")
+    except LogError:  # the worker reports it
+        return None
+    match = _BUILD_FOLDER.search(head, 0, _HEAD)
     return match[1] if match else None
-
-
-def _head(path: Path) -> bytes:
-    with suppress(Exception):  # whoever reads the whole log reports it
-        if path.is_file():
-            with unpacked(path) as file:
-                return file.read(_HEAD)
-    return b""
 
 
 def _gather(logs: Iterable[Found], max_bytes: int) -> list[Found]:

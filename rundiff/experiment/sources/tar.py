@@ -67,7 +67,7 @@ class Member:
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[BinaryIO]:
+def _unpacked(path: Path) -> Iterator[BinaryIO]:
     """xopen trusts a file's name over its content, so it gets the file by its descriptor."""
     with (
         path.open("rb") as named,
@@ -79,7 +79,7 @@ def unpacked(path: Path) -> Iterator[BinaryIO]:
 
 def members(path: Path) -> Iterator[tuple[str, Member]]:
     """Each plain file with its path, less the folder that `tar cf all.tar FOLDER` puts in front."""
-    with unpacked(path) as file:
+    with _unpacked(path) as file:
         stream = _Stream(file)
         with _failing_as("not a folder or a tar archive"):
             archive = tarfile.TarFile(fileobj=cast(IO[bytes], stream), encoding="utf-8", errors="replace")

@@ -32,10 +32,12 @@ def match_failures(old: Run, new: Run) -> Matching[Failure]:
 
 def fails_otherwise(old: Failure, new: Failure) -> bool:
     """Whether a test that fails on both sides fails for another reason, and not just with other values."""
-    if not old.message or not new.message or old.site or new.site:
+    if not old.message or not new.message:
         return False
     if old.cause is not new.cause:
         return True
+    if old.site or new.site or (old.detail and new.detail):  # the same check, or the same set's exception
+        return _exception_type(old) != _exception_type(new)
     if not old.file and not new.file:  # as a doctest that does not compile, which each compiler words its own way
         return old.message.startswith("error") != new.message.startswith("error")
     files = normalize_file(old.file), normalize_file(new.file)
@@ -49,6 +51,10 @@ def fails_otherwise(old: Failure, new: Failure) -> bool:
         values = (old.assertion.left, old.assertion.right), (new.assertion.left, new.assertion.right)
         return not any(_same_value(one or "", other or "") for one, other in zip(*values, strict=True))
     return not alike(old.message, new.message)
+
+
+def _exception_type(failure: Failure) -> str | None:
+    return failure.detail and re.split(r"\W", failure.detail)[0]
 
 
 def _same_value(one: str, other: str) -> bool:
@@ -165,7 +171,9 @@ def _is_same(old: Failure, new: Failure) -> bool:
     if new.cause in (Cause.OOM, Cause.TIMEOUT):
         return not (old.test and new.test) or _name(old) == _name(new)
     if new.cause is Cause.CRASH:
-        return suite_of(old) == suite_of(new) or None in (suite_of(old), suite_of(new))
+        same_suite = suite_of(old) == suite_of(new) or None in (suite_of(old), suite_of(new))
+        same_test = old.test is not None and _name(old) == _name(new)
+        return same_suite and (same_test or alike(old.detail or old.message, new.detail or new.message))
     if old.panic and new.panic:
         places = ((panic.place or "").partition(":")[0] for panic in (old.panic, new.panic))
         return alike(old.message, new.message) or (len(set(places)) == 1 and old.panic.query == new.panic.query)

@@ -84,7 +84,7 @@ RULES = (
         cause=Cause.NETWORK,
         pattern=_any(
             r""
-            r"(?:could ?n[o']t|cannot|unable to|failed to) (?:resolve (?:host|proxy|address)|look ?up (?:address|host))",
+            r"(?:could ?n[o']t|cannot|unable to|failed to) (?:resolve|look ?up) (?:host|proxy|address)",
             r"failure in name resolution|name or service not known|nodename nor servname|no such host\b|unknown ?host",
             r"no address associated with (?:host)?name|\bEAI_(?:AGAIN|NONAME|NODATA)\b|\bENOTFOUND\b|\bDNS ?error\b",
             r"could not translate host name|temporary failure resolving|resolving timed out|\bgaierror\b|bad hostname",

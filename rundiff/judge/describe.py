@@ -18,7 +18,8 @@ def title(failure: Failure) -> str:
     if failure.assertion and failure.assertion.left is not None and not failure.site:
         gist = f"left {shorten(failure.assertion.left, 60)}, right {shorten(failure.assertion.right or '', 60)}"
     if failure.panic:
-        return shorten(f"Compiler panic: {failure.panic.message}")
+        file = (failure.panic.place or "").partition(":")[0].removeprefix("compiler/")
+        return shorten(f"Compiler panic{f' in {file}' if file else ''}: {failure.panic.message}")
     if failure.test:
         verbs = {Cause.CRASH: "crashed", Cause.TIMEOUT: "ran out of time", Cause.OOM: "was killed"}
         said = f": {gist}" if gist and failure.cause not in (Cause.TIMEOUT, Cause.OOM) else ""

@@ -7,7 +7,7 @@ import hashlib
 import re
 
 from rundiff.judge.describe import shorten, title
-from rundiff.normalize import fingerprint, normalize_line, normalize_test
+from rundiff.normalize import fingerprint, normalize_file, normalize_line, normalize_test
 from rundiff.report import RootCause
 from rundiff.run import Cause, CompilerPanic, Diagnostic, Failure
 
@@ -21,8 +21,10 @@ _STANDARD_NAMES = (
 )
 _NUMBER_TYPE = r"\{(?:integer|float)\}|\b[iuf](?:8|16|32|64|128|size)\b"
 # The first name that these quote is the bug: a feature, a method or a macro that the toolchain gained or lost.
-_NAMES_ITS_BUG = r"feature|no (?:method|function or associated item|associated \w+) named|is ambiguous|macro|attribute"
+_NAMES_ITS_BUG = r"feature|no (?:method|function or associated item|associated \w+) named|macro|attribute"
 _STANDARD_PATH = r"(?:std|core|alloc|proc_macro)::"
+# Old toolchains report these from the library's source, whoever is at fault.
+_FROM_ANY_CALLER = r"called `|index out of|attempt to |range (?:start|end)|byte index|assertion `|assertion failed: `"
 # Messages that any bug can give: only the package and the test tell such failures apart.
 _SAYS_NOTHING = (
     r"assertion |called `Option::|explicit panic|index out of bounds|attempt to |not (?:yet )?implemented|Box<"
@@ -50,6 +52,10 @@ def _signature(failure: Failure) -> tuple[str, str] | None:
         return None if re.match(_SAYS_NOTHING, exception) else (f"exception {exception}", failure.detail)
     if failure.message == "linking failed":
         return f"link {fingerprint(failure.detail or '')}", title(failure)
+    file = normalize_file(failure.file) or ""
+    if file.startswith("library/") and not re.match(_FROM_ANY_CALLER, failure.message) and "panicking" not in file:
+        message = failure.message.partition("\n")[0]
+        return f"panic {fingerprint(message)}", normalize_line(message)
     if failure.assertion or failure.site:
         return _changed_value(failure)
     from_script = diagnostic and failure.detail and failure.message.startswith("the build script")
@@ -70,7 +76,7 @@ def _own(failure: Failure, package: str | None) -> tuple[str, str]:
 
 def _compiler_panic(panic: CompilerPanic) -> str:
     """Its plain words, which leaves out the program's types and names. Lines move from release to release."""
-    prose = re.findall(r"(?<!\S)[A-Za-z][a-z]*+(?=[.,:]?(?:\s|$))", _unquoted(panic.message))[:16]
+    prose = re.findall(r"(?:^[A-Z]|(?<!\S)[a-z])[a-z]*+(?=[.,:]?(?:\s|$))", _unquoted(panic.message))[:16]
     if len(prose) >= 4 and not re.match(_SAYS_NOTHING, panic.message):
         return f"ice {' '.join(prose)}"
     return f"ice {' '.join(prose)} {(panic.place or '').partition(':')[0]} {(panic.query or '').partition(' ')[0]}"
@@ -86,10 +92,15 @@ def _compile_error(diagnostic: Diagnostic) -> tuple[str, str]:
     if code and not re.fullmatch(r"E\d{4}", code):
         return f"lint {code}", heading
     if code in ("E0282", "E0283", "E0284"):  # the compiler words a failed inference by where it gave up
-        inferred = re.search(r"needed for `([^`]+)`|cannot satisfy `([^`]+)`", text) or re.search(r": (\w+<_>) =", text)
-        return f"{code} {_skeleton(inferred[inferred.lastindex or 0]) if inferred else ''}", heading
+        inferred = re.search(r"(?:needed for|satisfy|satisfying) `([^`]+)`", text) or re.search(r": (\w+<_>) =", text)
+        if inferred and inferred[1] not in message:
+            heading += f" for `{inferred[1]}`"
+        return f"{code} {_skeleton(inferred[1]) if inferred else ''}", heading
+    if code == "E0557" and (feature := _word_at(diagnostic)):
+        return f"{code} {feature}", f"{heading}: `{feature}`"
     named = re.findall(r"`([^`]+)`", message)
-    kept = named[0] if named and re.search(_NAMES_ITS_BUG, message) else ""
+    clashes = "is ambiguous" in message and re.search(rf"{_STANDARD_PATH}|prelude", text)
+    kept = named[0] if named and (clashes or re.search(_NAMES_ITS_BUG, message)) else ""
     if method := _standard_method(diagnostic):
         return f"{code} calling {method}", f"{heading}, in a call of `{method}`"
     if kept:
@@ -101,14 +112,25 @@ def _compile_error(diagnostic: Diagnostic) -> tuple[str, str]:
     return f"{code} {shape}", f"{heading}: {label[1]}" if label else heading
 
 
+def _word_at(diagnostic: Diagnostic) -> str:
+    """The word that the diagnostic points at, or "" in a log that lost its spacing."""
+    source = _source(diagnostic)
+    word = re.compile(r"\b\w+").match(source, (diagnostic.column or 1) - 1)
+    return word[0] if word else ""
+
+
+def _source(diagnostic: Diagnostic) -> str:
+    source = re.search(rf"(?m)^ *{diagnostic.line} +\| ?(.*)", diagnostic.text)
+    return source[1] if source else ""
+
+
 def _standard_method(diagnostic: Diagnostic) -> str | None:
     """The method that a call resolved to in the standard library, as when a new one shadows a package's own."""
     text = diagnostic.text
     in_library = re.search(r"(?:method|function) defined here\n *--> \S*library[/\\]", text)
     if not in_library and diagnostic.code != "E0034":
         return None
-    source = re.search(rf"(?m)^ *{diagnostic.line} +\| ?(.*)", text)
-    calls = list(re.finditer(r"(?:\.|::)(\w+)\s*\(", source[1] if source else ""))
+    calls = list(re.finditer(r"(?:\.|::)(\w+)\s*\(", _source(diagnostic)))
     before = [call for call in calls if call.start() < (diagnostic.column or 0)]
     return (before or calls)[-1][1] if calls else None
 

@@ -31,7 +31,7 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
     """Compare the attempts of two sides. Each side has at least one."""
     olds = _prepared(baselines, context.baseline_results, context.package, context.baseline_toolchain)
     news = _prepared(candidates, context.candidate_results, context.package, context.candidate_toolchain)
-    before = attempts([_unless_cut(run, olds + news) for run in olds], "baseline", context.rules)
+    before = attempts(olds, "baseline", context.rules)
     after = attempts([_unless_cut(run, olds + news) for run in news], "candidate", context.rules)
     baseline, candidate = before[0].run, after[0].run
 
@@ -202,9 +202,10 @@ def _unchanged(before: Attempt, after: Attempt) -> _Decision:
     old, new = pairs[0]
     more = f", and {count(len(pairs) - 1, 'more failure')}" if len(pairs) > 1 else ""
     verbatim = all(one.message == other.message for one, other in pairs) and not candidate.truncated
+    how = "pass, with the same error" if candidate.outcome is Outcome.PASSED else "fail in the same way"
     return _Decision(
         verdict=Verdict.UNCHANGED,
-        summary=f"Both sides fail in the same way: {title(new).rstrip('.')}{more}.",
+        summary=f"Both sides {how}: {title(new).rstrip('.')}{more}.",
         confidence=Confidence.HIGH if verbatim else Confidence.MEDIUM,
         evidence=(
             before.evidence(old.log_line, old.quote, "The baseline fails here."),

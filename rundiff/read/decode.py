@@ -28,7 +28,7 @@ def decode(data: bytes, max_bytes: int = MAX_LOG_BYTES) -> bytes:
     out.write(b"\n")
     pieces, _ = webencodings.iter_decode(unpacked(data, max_bytes), "utf-8")
     for piece in pieces:
-        out.write(piece.replace("\ufeff", "").encode())
+        out.write(piece.replace("\N{BYTE ORDER MARK}", "").replace("\N{NO-BREAK SPACE}", " ").encode())
     out.write(b"" if out.getbuffer()[-1] == ord("\n") else b"\n")
     text = out.getvalue()
     del out

@@ -53,7 +53,7 @@ def parse(log: Log) -> Run:
         last_line=text.count(b"\n") - 1,
         built=built,
         builds=build.finished + (not built),
-        complete=bool(first_notice(log, Event.SUCCEEDED)),
+        complete=tests.summed_up or bool(first_notice(log, Event.SUCCEEDED)),
         steps=log.steps,
         diagnostics=tuple(diagnostics),
         suites=tuple(tests.suites),
@@ -76,6 +76,7 @@ def _read_tests(text: bytes) -> tuple[Tests, list[Span]]:
     libtest.read(text, binaries, tests)
     if runs and (not binaries or runs[-1][0] > binaries[-1].start):
         tests.unfinished, tests.running = nextest_end
+        tests.summed_up = not tests.unfinished
     spans = [(binary.output_start, binary.end) for binary in binaries]
     spans += [binary.exit for binary in binaries if binary.exit]
     return tests, sorted(runs + spans)

@@ -38,6 +38,7 @@ class Tests(Struct, kw_only=True):
     counts: list[Counts] = []
     unfinished: bool = False  # the last binary or run has no end
     running: TestResult | None = None  # the test that it was in
+    summed_up: bool = False  # the harness closed with a summary of all suites
 
 
 def read(text: bytes, binaries: list[Binary], tests: Tests) -> None:

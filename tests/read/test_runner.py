@@ -10,7 +10,7 @@ def test_the_runners_lines_go_and_the_commands_stay_in_place():
     log = read(f"{HEADER}running 0 tests\n[rundiff] exited with status 0\n")
 
     assert log.text.split(b"\n") == [b"", b"", b"", b"running 0 tests", b"", b""]
-    assert log.toolchain == "rustc 1.96.0-beta.2 (4b1f0e3a9 2026-04-21)"
+    assert log.toolchain == "1.96.0-beta.2"
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ TIMED_OUT = "[rundiff] stopped at the time limit of "
 OVERFLOWED = "[rundiff] stopped at the log's size limit"
 INTERRUPTED = "[rundiff] interrupted"
 
-_HEADER = re.compile(rf"\n{re.escape(COMMAND)}.*(?:\n{re.escape(TOOLCHAIN)}(.{{1,200}}+).*)?".encode())
+_VERSION = r"(?:rustc|julia version) (\d[\w.+-]{1,50})"
+_HEADER = re.compile(rf"\n{re.escape(COMMAND)}.*(?:\n{re.escape(TOOLCHAIN)}{_VERSION}.*)?".encode())
 
 # The first that fits. A shell exits with 128 plus the signal that ended its command, and a SIGKILL that the
 # runner did not send is nearly always the kernel's, for want of memory.
@@ -50,7 +51,7 @@ def peel(log: Log, job: str | None) -> Log:
     return replace(
         log,
         text=b"".join((b"\n" * header[0].count(b"\n"), output, b"\n\n" if event else b"\n")),
-        toolchain=header[1].decode(errors="ignore") if header[1] else log.toolchain,
+        toolchain=header[1].decode() if header[1] else log.toolchain,
         notices=log.notices + notices,
         complete=event in (Event.SUCCEEDED, Event.FAILED),
     )

@@ -1,0 +1,54 @@
+"""`--save`: the report in files too, for a CI job that wants it in its log and as an artifact."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import click
+
+from rundiff.log import Log
+from rundiff.render.formats import render
+from rundiff.report import Report, Side
+from rundiff.run import Run
+
+SUFFIXES = {".json": "json", ".md": "markdown", ".xml": "junit", ".sarif": "sarif", ".html": "html"}
+
+
+def _known_suffixes(ctx: click.Context, param: click.Parameter, paths: tuple[Path, ...]) -> tuple[Path, ...]:
+    for path in paths:
+        if path.suffix not in SUFFIXES:
+            raise click.BadParameter(f"{path} must end in one of {', '.join(SUFFIXES)}")
+    return paths
+
+
+save_option = click.option(
+    "--save",
+    "saves",
+    multiple=True,
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    callback=_known_suffixes,
+    help=f"Also write the report to this file, in the format of its ending: {', '.join(SUFFIXES)}. Repeatable.",
+)
+
+
+def wants_logs(format: str, paths: Sequence[Path]) -> bool:
+    """Only a page shows the logs, so only for a page are they worth reading again."""
+    return "html" in (format, *(SUFFIXES[path.suffix] for path in paths))
+
+
+def to_show(baselines: Sequence[Run], candidates: Sequence[Run]) -> dict[Side, list[Log]]:
+    sides: dict[Side, Sequence[Run]] = {"baseline": baselines, "candidate": candidates}
+    return {side: [Log(text=run.text) for run in runs] for side, runs in sides.items()}
+
+
+def save(report: Report, paths: Sequence[Path], logs: Mapping[Side, Sequence[Log]] | None) -> None:
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(_rendered(report, SUFFIXES[path.suffix], logs), encoding="utf-8")
+
+
+def _rendered(report: Report, format: str, logs: Mapping[Side, Sequence[Log]] | None) -> str:
+    if format != "html":
+        return render(report, format)
+    from rundiff.render import html
+
+    return html.render(report, logs)

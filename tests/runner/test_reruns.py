@@ -1,0 +1,88 @@
+"""Each side is a script of its attempts, a letter each. The last letter repeats."""
+
+import pytest
+
+from rundiff.engine import parse
+from rundiff.judge.context import Context
+from rundiff.judge.verdict import judge
+from rundiff.runner.reruns import next_side
+
+ATTEMPTS = 4
+BUILT = """\
+   Compiling tally v0.1.0 (/home/ci/tally)
+    Finished `test` profile [unoptimized + debuginfo] target(s) in 0.21s
+"""
+
+
+def suite(target, test, passes):
+    head = f"     Running {target} (target/debug/deps/{test}-1f2e3d4c5b6a7980)\n\nrunning 1 test\n"
+    counts = "0 ignored; 0 measured; 0 filtered out; finished in 0.00s\n\n"
+    if passes:
+        return f"{head}test {test} ... ok\n\ntest result: ok. 1 passed; 0 failed; {counts}"
+    return (
+        f"{head}test {test} ... FAILED\n\nfailures:\n\n---- {test} stdout ----\n"
+        f"thread '{test}' panicked at src/lib.rs:3:5:\nassertion failed: {test}()\n\n"
+        f"failures:\n    {test}\n\ntest result: FAILED. 0 passed; 1 failed; {counts}"
+        "error: test failed, to rerun pass `--lib`\n"
+    )
+
+
+FIRST_PASSES = BUILT + suite("unittests src/lib.rs", "adds", True)
+FAILED = "[rundiff] exited with status 101"
+ATTEMPT = {
+    "P": FIRST_PASSES + suite("tests/parse.rs", "parses", True) + "[rundiff] exited with status 0",
+    "F": BUILT + suite("unittests src/lib.rs", "adds", False) + FAILED,
+    "L": FIRST_PASSES + suite("tests/parse.rs", "parses", False) + FAILED,  # a later suite fails
+    "E": "   Compiling tally v0.1.0 (/home/ci/tally)\nerror[E0308]: mismatched types\n --> src/lib.rs:7:20\n\n"
+    "error: could not compile `tally` (lib) due to 1 previous error\n" + FAILED,
+    "N": "error: failed to get `itoa` as a dependency of package `tally v0.1.0 (/home/ci/tally)`\n\n"
+    "Caused by:\n  [6] Couldn't resolve host name (Could not resolve host: example.com)\n" + FAILED,
+    "T": FIRST_PASSES + "[rundiff] stopped at the time limit of 60 s",
+    "?": "[rundiff] exited with status 1",
+}
+
+
+def settle(baseline, candidate):
+    scripts = {"baseline": baseline, "candidate": candidate}
+    runs = {"baseline": [], "candidate": []}
+
+    def attempt(side):
+        letter = scripts[side][min(len(runs[side]), len(scripts[side]) - 1)]
+        runs[side].append(parse(f"[rundiff] command: cargo test\n{ATTEMPT[letter]}\n"))
+
+    attempt("baseline")
+    side = "candidate"
+    while side:
+        attempt(side)
+        report = judge(runs["baseline"], runs["candidate"], Context())
+        side = next_side(report, runs["baseline"], runs["candidate"], ATTEMPTS)
+    return report.verdict, report.cause, len(runs["baseline"]), len(runs["candidate"])
+
+
+@pytest.mark.parametrize(
+    ("baseline", "candidate", "expected"),
+    [
+        pytest.param("P", "P", ("unchanged", None, 1, 1), id="both pass"),
+        pytest.param("P", "E", ("genuine_regression", "compile_error", 1, 1), id="a compile error is certain"),
+        pytest.param("E", "E", ("unchanged", None, 1, 1), id="neither compiles"),
+        pytest.param("E", "P", ("fixed", "compile_error", 1, 1), id="a fixed compile error is certain"),
+        pytest.param("P", "F", ("genuine_regression", "test_failure", 4, 4), id="a broken test"),
+        pytest.param("P", "FP", ("spurious_regression", "flaky", 1, 2), id="flaky once"),
+        pytest.param("P", "FFFP", ("spurious_regression", "flaky", 3, 4), id="flaky until the last attempt"),
+        pytest.param("PPF", "F", ("spurious_regression", "flaky", 3, 4), id="only the baseline shows it flaky"),
+        pytest.param("P", "FL", ("genuine_regression", "test_failure", 4, 4), id="flaky in front of a break"),
+        pytest.param("FP", "FL", ("genuine_regression", "test_failure", 4, 4), id="flaky on both, before a break"),
+        pytest.param("F", "F", ("unchanged", None, 1, 4), id="a test that always failed"),
+        pytest.param("FP", "P", ("spurious_fix", "flaky", 2, 1), id="a flaky baseline is no fix"),
+        pytest.param("F", "P", ("fixed", "test_failure", 4, 1), id="a fixed test"),
+        pytest.param("P", "NP", ("spurious_regression", "network", 1, 2), id="noise that passes"),
+        pytest.param("P", "NE", ("genuine_regression", "compile_error", 1, 2), id="noise in front of a break"),
+        pytest.param("NE", "E", ("unchanged", None, 2, 2), id="noise in front of an old break"),
+        pytest.param("P", "N", ("spurious_regression", "network", 1, 4), id="noise that stays"),
+        pytest.param("P", "TP", ("spurious_regression", "timeout", 1, 2), id="slow once"),
+        pytest.param("P", "T", ("genuine_regression", "timeout", 4, 4), id="always slow"),
+        pytest.param("P", "?", ("inconclusive", None, 1, 2), id="nothing to read"),
+    ],
+)
+def test_sides_run_again_while_the_verdict_could_change(baseline, candidate, expected):
+    assert settle(baseline, candidate) == expected

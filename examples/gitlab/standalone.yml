@@ -1,0 +1,21 @@
+# Tests on stable and beta, with no server. Add it to .gitlab-ci.yml, and set the CI/CD variable RUNDIFF_SOURCE to
+# the repository and the commit of rundiff that you use: git+https://HOST/OWNER/rundiff.git@COMMIT
+beta:
+  image: rust:latest
+  before_script:
+    - apt-get update -qq && apt-get install -qq python3-venv
+    - python3 -m venv ~/.rundiff && ~/.rundiff/bin/pip install --quiet "${RUNDIFF_SOURCE:?}"
+    - rustup toolchain install stable beta --profile minimal
+  script:
+    - >-
+      ~/.rundiff/bin/rundiff run
+      --baseline 'cargo +stable test --no-fail-fast'
+      --candidate 'cargo +beta test --no-fail-fast'
+      --save rundiff-logs/report.xml --save rundiff-logs/report.html
+  allow_failure:
+    exit_codes: 3 # beta went untested: the pipeline passes, with a warning
+  artifacts:
+    when: always
+    paths: [rundiff-logs]
+    reports:
+      junit: rundiff-logs/report.xml

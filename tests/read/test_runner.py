@@ -6,10 +6,10 @@ from rundiff.read import read
 HEADER = "[rundiff] command: cargo +beta test\n[rundiff] toolchain: rustc 1.96.0-beta.2 (4b1f0e3a9 2026-04-21)\n"
 
 
-def test_the_runners_lines_go_and_the_commands_stay_in_place():
+def test_the_header_goes_and_the_other_lines_stay_in_place():
     log = read(f"{HEADER}running 0 tests\n[rundiff] exited with status 0\n")
 
-    assert log.text.split(b"\n") == [b"", b"", b"", b"running 0 tests", b"", b""]
+    assert log.text.split(b"\n") == [b"", b"", b"", b"running 0 tests", b"[rundiff] exited with status 0", b""]
     assert log.toolchain == "1.96.0-beta.2"
 
 
@@ -31,7 +31,7 @@ def test_the_runners_lines_go_and_the_commands_stay_in_place():
 def test_the_last_line_says_how_the_command_ended(closing, event, complete):
     log = read(f"{HEADER}running 0 tests\n[rundiff] {closing}\n")
 
-    assert (log.notices, log.complete) == ((Notice(event, 4, f"[rundiff] {closing}"),), complete)
+    assert (log.notices, log.complete) == ((Notice(event, 4, closing),), complete)
 
 
 @pytest.mark.parametrize("output", ["", "running 1 test\n", "[rundiff] exited with status 0\nrunning 1 test\n"])

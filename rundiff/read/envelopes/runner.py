@@ -43,14 +43,13 @@ def peel(log: Log, job: str | None) -> Log:
     header = _HEADER.match(log.text)
     if header is None:
         return log
-    last = log.text.rfind(b"\n", 0, -1)
-    closing = line_at(log.text, last)
+    closing = line_at(log.text, len(log.text) - 2)
     event = next((event for pattern, event in _ENDINGS.items() if re.match(pattern, closing)), None)
-    output = memoryview(log.text)[header.end() : last if event else -1]
-    notices = (Notice(event, log.text.count(b"\n") - 1, closing),) if event else ()
+    notices = (Notice(event, log.text.count(b"\n") - 1, closing.removeprefix("[rundiff] ")),) if event else ()
     return replace(
         log,
-        text=b"".join((b"\n" * header[0].count(b"\n"), output, b"\n\n" if event else b"\n")),
+        # A command line is no output, whatever words it holds. The closing line stays, for evidence to point at.
+        text=b"\n" * header[0].count(b"\n") + memoryview(log.text)[header.end() :],
         toolchain=header[1].decode() if header[1] else log.toolchain,
         notices=log.notices + notices,
         complete=event in (Event.SUCCEEDED, Event.FAILED),

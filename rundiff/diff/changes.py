@@ -21,12 +21,14 @@ def diagnostic_changes(baseline: Run, candidate: Run, failures: Matching[Failure
     olds += [f.diagnostic for f in failures.old if f.diagnostic and not _by_place(f.diagnostic)]
     news += [f.diagnostic for f in failures.new if f.diagnostic and not _by_place(f.diagnostic)]
     before, after = Reach(baseline, candidate), Reach(candidate, baseline)
-    # A warning that became an error was not fixed.
-    promoted = {(normalize_file(d.file), d.line) for d in news if d.level is Level.ERROR}
-    olds = [d for d in olds if d.level is not Level.WARNING or (normalize_file(d.file), d.line) not in promoted]
+    # A warning that became an error was not fixed, and one that was an error is not new.
+    errors = {(normalize_file(d.file), d.line) for d in (*olds, *news) if d.level is Level.ERROR and d.line}
+    olds, news = (
+        [d for d in side if d.level is not Level.WARNING or (normalize_file(d.file), d.line) not in errors]
+        for side in (olds, news)
+    )
     return DiagnosticChanges(
-        new=_in_order(filter(before.compiled, news)),
-        fixed=_in_order(d for d in olds if after.compiled(d) and (d.file or candidate.built)),
+        new=_in_order(filter(before.compiled, news)), fixed=_in_order(filter(after.compiled, olds))
     )
 
 

@@ -46,7 +46,7 @@ class Reach:
     def compiled(self, diagnostic: Diagnostic) -> bool:
         """Whether the compiler got as far as the check that prints `diagnostic`."""
         if self.run.built or not diagnostic.file:
-            return self.run.built or diagnostic.level is not Level.WARNING
+            return self.run.built
         if self.run.truncated:
             return False
         file = normalize_file(diagnostic.file)

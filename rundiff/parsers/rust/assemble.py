@@ -7,12 +7,13 @@ from rundiff.parsers._ending import count, first_notice, stopped_by_runner
 from rundiff.parsers.rust import build_errors, cargo, libtest, rustc, suites
 from rundiff.parsers.rust.cargo import Build, Package, Span
 from rundiff.parsers.rust.libtest import Tests
+from rundiff.parsers.rust.rustc import Messages
 from rundiff.run import Cause, Counts, Failure, Level, Outcome, Passage, Phase, Role, Run
 
 
 def parse(log: Log) -> Run:
     text = log.text
-    tests, test_spans = _read_tests(text)
+    tests, test_spans = _read_tests(text, _is_vouched_for(log))
     # Compiler messages in a test's output belong to that test.
     spans = list(suites.gaps(test_spans, [(0, len(text))]))
     build = cargo.scan(text, spans)
@@ -45,7 +46,7 @@ def parse(log: Log) -> Run:
         version=log.version or root.version,
         toolchain=log.toolchain or cargo.toolchain(text, (step.name for step in log.steps)),
         outcome=outcome,
-        truncated=bool(first_notice(log, Event.TRUNCATED)) or (tests.unfinished and not stop and bool(failures)),
+        truncated=bool(first_notice(log, Event.TRUNCATED)) or (not stop and _is_cut(log, failures, tests, messages)),
         errors=errors,
         warnings=len(diagnostics) - errors,
         tests=counts,
@@ -63,7 +64,13 @@ def parse(log: Log) -> Run:
     )
 
 
-def _read_tests(text: bytes) -> tuple[Tests, list[Span]]:
+def _is_vouched_for(log: Log) -> bool:
+    """Whether the runner saw the last command end by itself."""
+    stopped = any(notice.event not in (Event.EXITED, Event.SUCCEEDED, Event.FAILED) for notice in log.notices)
+    return not stopped and bool(log.complete or first_notice(log, Event.SUCCEEDED))
+
+
+def _read_tests(text: bytes, vouched: bool) -> tuple[Tests, list[Span]]:
     tests = Tests()
     runs: list[Span] = []
     if b" across " in text:
@@ -73,7 +80,7 @@ def _read_tests(text: bytes) -> tuple[Tests, list[Span]]:
         nextest.read(text, runs, tests)
     nextest_end = tests.unfinished, tests.running
     binaries = suites.find(text, list(suites.gaps(runs, [(0, len(text))])))
-    libtest.read(text, binaries, tests)
+    libtest.read(text, binaries, tests, vouched)
     if runs and (not binaries or runs[-1][0] > binaries[-1].start):
         tests.unfinished, tests.running = nextest_end
         tests.summed_up = not tests.unfinished
@@ -109,10 +116,18 @@ def _at(notice: Notice, cause: Cause, phase: Phase, message: str) -> Failure:
     return Failure(cause=cause, phase=phase, message=message, log_line=notice.log_line, quote=notice.text)
 
 
+def _is_cut(log: Log, failures: list[Failure], tests: Tests, messages: Messages) -> bool:
+    """Whether the log ends after a failure, but before the tool's last word on it."""
+    if tests.unfinished:
+        return bool(failures)
+    compile_error = any(failure.line and failure.file and failure.file.endswith(".rs") for failure in failures[:1])
+    is_open = compile_error and failures[0].phase is Phase.BUILD and not messages.gave_up
+    return is_open and not first_notice(log, Event.EXITED, Event.FAILED) and b"aborting due to" not in log.text[-500:]
+
+
 def _what_is_missing(log: Log, build: Build, tests: Tests, compiling: bool, tested_at: int) -> str | None:
     """Why a run with no failure cannot be called a pass."""
     verb = "was cancelled" if first_notice(log, Event.CANCELLED) else "ends"
-    vouched = log.complete or first_notice(log, Event.SUCCEEDED)
     if first_notice(log, Event.TRUNCATED):
         return "was truncated before its result"
     if compiling:
@@ -124,7 +139,8 @@ def _what_is_missing(log: Log, build: Build, tests: Tests, compiling: bool, test
     if first_notice(log, Event.FAILED):
         return "failed in a step that printed no compiler error and no failing test"
     expects_tests = build.tests_follow and build.finished_at > tested_at and not log.builds_only
-    if log.complete is False or (not vouched and (expects_tests or 0 < len(tests.suites) < build.executables)):
+    lacks_suites = expects_tests or 0 < len(tests.suites) < build.executables
+    if log.complete is False or (lacks_suites and not _is_vouched_for(log)):
         return f"{verb} before its last step is done"
     if verb != "ends" and not tests.suites:
         return "was cancelled before any test ran"

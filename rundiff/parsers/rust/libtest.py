@@ -41,10 +41,11 @@ class Tests(Struct, kw_only=True):
     summed_up: bool = False  # the harness closed with a summary of all suites
 
 
-def read(text: bytes, binaries: list[Binary], tests: Tests) -> None:
+def read(text: bytes, binaries: list[Binary], tests: Tests, vouched: bool) -> None:
+    """`vouched`: the runner saw the command end by itself."""
     lines = Lines(text)
     for binary in binaries:
-        _Reader(text, binary, lines).add_to(tests)
+        _Reader(text, binary, lines, vouched).add_to(tests)
 
 
 def failed_test(result: TestResult, output: bytes, first_line: int, reason: Reason, heading: str) -> Failure:
@@ -102,8 +103,8 @@ def last_words(output: bytes, first_line: int) -> tuple[str | None, Reason]:
 class _Reader:
     """Reads one binary's output."""
 
-    def __init__(self, text: bytes, binary: Binary, lines: Lines) -> None:
-        self.text, self.binary, self.lines = text, binary, lines
+    def __init__(self, text: bytes, binary: Binary, lines: Lines, vouched: bool) -> None:
+        self.text, self.binary, self.lines, self.vouched = text, binary, lines, vouched
         ends = (text.find(heading, binary.start, binary.end) for heading in (b"\nfailures:\n", b"\nsuccesses:\n"))
         self.body_end = min((end for end in ends if end >= 0), default=binary.end)
         self.results: dict[str, TestResult] = {}
@@ -121,17 +122,22 @@ class _Reader:
         elif binary.counts and binary.counts.failed and not failures:
             failures.append(self._failure_at(binary.end - 1, "tests failed, and the log does not name them"))
         self.results.update((failure.test.name, failure.test) for failure in failures if failure.test)
-        own_harness = binary.planned is None and not binary.exit and self._printed_something()
-        finished = bool(binary.counts) or own_harness
+        finished = bool(binary.counts) or (binary.planned is None and not binary.exit and self._seems_done(tests))
         tests.suites.append(Suite(name=binary.name, finished=finished, log_line=first_line))
         tests.results += self.results.values()
         tests.failures += failures
         tests.counts += [binary.counts] if binary.counts else []
         tests.unfinished, tests.running = not finished and not binary.exit, running
 
-    def _printed_something(self) -> bool:
-        after_launch = self.text.find(b"\n", self.binary.start + 1)
-        return bool(self.text[after_launch : min(self.binary.end, after_launch + 1000)].strip())
+    def _seems_done(self, tests: Tests) -> bool:
+        """A harness of its own prints no summary. It is done if something follows it, or nothing was to follow."""
+        text, binary = self.text, self.binary
+        if binary.end < len(text) or self.vouched:
+            return True
+        after_launch = text.find(b"\n", binary.start + 1)
+        has_printed = bool(text[after_launch : after_launch + 1000].strip())
+        doctests_follow = any((suite.name or "").startswith("src/lib.rs") for suite in tests.suites)
+        return has_printed and not doctests_follow and binary.launch is not None and binary.launch.binary is not None
 
     def _result(self, name: str, status: Status, offset: int) -> TestResult:
         return TestResult(name=name, suite=self.binary.name, status=status, log_line=self.lines.at(offset))

@@ -6,7 +6,6 @@ import time
 import uuid
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 from urllib.parse import quote
 
 import msgspec
@@ -35,7 +34,11 @@ class _Comparison(msgspec.Struct, frozen=True):
     id: str
     status: str
     report: Report | None = None
-    error: Any = None
+    error: str | None = None
+
+
+class _Refusal(msgspec.Struct, frozen=True):
+    message: str
 
 
 class Client:
@@ -142,16 +145,8 @@ def _refusal(response: urllib3.BaseHTTPResponse) -> str:
     if location := response.get_redirect_location():
         return f"{problem}, a redirect to {location}: give that server's own address"
     with suppress(msgspec.DecodeError):
-        error = msgspec.json.decode(response.data, type=dict[str, Any])
-        problem += f": {_spelled(error.get('errors') or error.get('message') or response.reason)}"
+        problem += f": {msgspec.json.decode(response.data, type=_Refusal).message}"
     return f"{problem} (is RUNDIFF_TOKEN set to a write token?)" if response.status in (401, 403) else problem
-
-
-def _spelled(errors: object) -> str:
-    """Errors by field, however they are nested, on one line."""
-    if isinstance(errors, dict):
-        return "; ".join(f"{field}: {_spelled(causes)}" for field, causes in errors.items())
-    return " ".join(map(_spelled, errors)) if isinstance(errors, list) else str(errors)
 
 
 def _retry_after(response: urllib3.BaseHTTPResponse) -> float:

@@ -103,7 +103,7 @@ def test_a_pause_that_outlasts_the_time_limit_is_not_begun(server, pauses):
 @pytest.mark.parametrize(
     ("response", "message"),
     [
-        (answer(422, errors={"files": {"candidate": ["the log is empty"]}}), "422: files: candidate: the log is empty"),
+        (answer(422, message="candidate: the log is empty"), "422: candidate: the log is empty"),
         (answer(401, message="no token"), "no token.*RUNDIFF_TOKEN"),
         (Response("<h1>Too large</h1>", 413), "answered 413$"),
         (Response("<h1>Sign in</h1>", 200), "not one of a rundiff server"),

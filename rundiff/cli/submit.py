@@ -72,6 +72,7 @@ def _as_json(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...])
 @click.pass_context
 def command(
     ctx: click.Context,
+    /,
     baseline: str,
     candidate: str,
     server: str,

@@ -21,10 +21,12 @@ def _in_doubt(report: Report, baselines: Sequence[Run], candidates: Sequence[Run
     if report.verdict == Verdict.GENUINE_REGRESSION:
         # A test that seldom fails shows it by passing on the candidate; one that mostly fails, on the baseline.
         return ["candidate", "baseline"]
+    if report.verdict == Verdict.FIXED and not _has_result(baselines, report):
+        return ["baseline", "candidate"]
     sides: list[Side] = []
     if not _has_result(candidates, report):
         sides.append("candidate")
-    if report.verdict in (Verdict.FIXED, Verdict.INCONCLUSIVE) and not _has_result(baselines, report):
+    if report.verdict == Verdict.INCONCLUSIVE and not _has_result(baselines, report):
         sides.append("baseline")
     return sides
 

@@ -1,1 +1,1 @@
-"""The HTTP service: settings, the store, the API and the web pages."""
+"""The service: what it stores, what can be asked of it, and its HTTP faces in `api` and `web`."""

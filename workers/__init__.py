@@ -1,1 +1,1 @@
-"""The Celery workers: judging, sweeping and webhook delivery."""
+"""The work behind the API: judging pairs, unpacking archives, delivering webhooks, and sweeping up after faults."""

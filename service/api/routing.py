@@ -1,0 +1,126 @@
+"""What the routes share: their blueprint, bodies in JSON or as a form, long polls and downloads."""
+
+import threading
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol, TypeVar
+
+import flask_smorest
+import msgspec
+from flask import Response, current_app, g, request
+from marshmallow import Schema, fields
+from werkzeug.exceptions import BadRequest, UnsupportedMediaType
+from werkzeug.routing import BaseConverter
+
+from service import access
+from service.api.requests import IdempotencyHeader
+from service.store.database import ID_PATTERN
+
+MAX_WAIT_SECONDS = 60
+
+_JSON, _FORM = "application/json", "multipart/form-data"
+_WAITING = threading.Semaphore(200)  # fewer than the server has threads, so that other calls still get one
+# What a download holds is a stranger's text: a browser that opens it may style it, and no more.
+_INERT = "default-src 'none'; style-src 'unsafe-inline'; img-src data:; sandbox"
+
+
+class IdConverter(BaseConverter):
+    regex = ID_PATTERN
+
+
+class _Finishing(Protocol):
+    @property
+    def is_finished(self) -> bool: ...
+
+
+F = TypeVar("F", bound=_Finishing)
+
+
+def blueprint(name: str, description: str) -> Any:
+    """Routes under /api/v1, each of which knows its caller's project."""
+    routes = flask_smorest.Blueprint(name, __name__, url_prefix="/api/v1", description=description)
+    routes.before_request(_identify)
+    return routes
+
+
+def _identify() -> None:
+    g.project = access.caller().project
+
+
+def project() -> str:
+    name: str = g.project
+    return name
+
+
+def takes(*, json: type[Schema] | None = None, form: type[Schema] | None = None, idempotent: bool = False) -> Any:
+    """Document the body that a route reads with `body`. flask-smorest's `arguments` knows only one kind."""
+    content = {kind: {"schema": schema} for kind, schema in ((_JSON, json), (_FORM, form)) if schema}
+    parameters = [{"in": "header", "schema": IdempotencyHeader}] if idempotent else []
+    return flask_smorest.Blueprint.doc(requestBody={"required": True, "content": content}, parameters=parameters)
+
+
+def body(*, json: type[Schema] | None = None, form: type[Schema] | None = None) -> dict[str, Any]:
+    loaded: dict[str, Any]
+    if request.content_encoding not in (None, "identity"):
+        raise UnsupportedMediaType("compress each file, not the request")
+    if json and request.is_json:
+        loaded = json().load(_json())
+    elif form and request.mimetype == _FORM:
+        loaded = form().load(_form(form()))
+    else:
+        accepted = " or ".join(kind for kind, schema in ((_FORM, form), (_JSON, json)) if schema)
+        raise UnsupportedMediaType(f"the Content-Type must be {accepted}")
+    return loaded
+
+
+def idempotency_key() -> str | None:
+    key: str | None = IdempotencyHeader().load(dict(request.headers)).get("key")
+    return key
+
+
+def _json() -> Mapping[str, Any]:
+    data = request.get_data(cache=False)
+    request.stream.read(1)  # werkzeug cuts a chunked body at the limit, and only complains at the next read
+    try:
+        return msgspec.json.decode(data, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadRequest(f"the body must be a JSON object: {error}") from None
+
+
+def _form(schema: Schema) -> dict[str, Any]:
+    parts = {
+        name: [*request.files.getlist(name), *request.form.getlist(name)] for name in (*request.files, *request.form)
+    }
+    return {
+        name: values if len(values) > 1 or isinstance(schema.fields.get(name), fields.List) else values[0]
+        for name, values in parts.items()
+    }
+
+
+def when_finished(look: Callable[[], F], seconds: float) -> F:
+    """What `look` sees once it is finished, or when the time is up."""
+    seen = look()
+    if not seconds or seen.is_finished or not _WAITING.acquire(blocking=False):
+        return seen
+    try:
+        deadline = time.monotonic() + min(seconds, MAX_WAIT_SECONDS)
+        pause = 0.01
+        while not seen.is_finished and time.monotonic() < deadline and not current_app.config["IS_STOPPING"]():
+            time.sleep(pause)
+            pause = min(1.5 * pause, 0.5)
+            seen = look()
+        return seen
+    finally:
+        _WAITING.release()
+
+
+def download(content: str | bytes, media_type: str) -> Response:
+    return Response(content, mimetype=media_type, headers={"Content-Security-Policy": _INERT})
+
+
+def gives(*media_types: str, json: str | None = None) -> Any:
+    """Document a `download`. `json` names the schema of its JSON form."""
+    content: dict[str, Any] = {kind: {} for kind in media_types}
+    if json:
+        content[_JSON] = {"schema": json}
+    return flask_smorest.Blueprint.doc(responses={200: {"description": "OK", "content": content}})

@@ -1,0 +1,32 @@
+"""What every operation works on."""
+
+from rundiff.errors import RundiffError
+from service.queue import Queue
+from service.settings import Settings
+from service.store.database import UNAVAILABLE, Database
+from service.store.migrate import migrate
+
+
+class Backend:
+    """Make one in each process, after `prepare`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.database = _database(settings)
+        self.queue = Queue(settings)
+
+
+def prepare(settings: Settings) -> None:
+    """Create the data folder and bring the database up to date."""
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    database = _database(settings)
+    try:
+        migrate(database)
+    except UNAVAILABLE as error:
+        raise RundiffError(f"cannot use the database: {getattr(error, 'orig', error)}") from None
+    finally:
+        database.close()
+
+
+def _database(settings: Settings) -> Database:
+    return Database(settings.database_url or f"sqlite:///{settings.data_dir / 'rundiff.db'}")

@@ -1,0 +1,1 @@
+"""The SQL store, which is the record of everything that the service has accepted."""

@@ -7,7 +7,10 @@ _CHATTER = r"""
     \s*$
   | \[INFO\]\ (?!\w+ing\ \S+\ against\ )                    # Crater's own lines, but for its heading
   | [0-9a-f]{64}$                                           # a container's id
-  | \s*(?:Download(?:ing|ed)|Updating|Blocking|Locking|Installed|Resolving|Cloning)[ :]
+  | \s*(?:Download(?:ing|ed)|Updating|Blocking|Locking|Installed|Resolving|Cloning|Finished)[ :]
+  | \{"reason":"(?:compiler-artifact|build-script-executed)"
+  | [\s\d.]*+(?:ms\ +)?✓\s                                   # a package that Julia precompiled
+  | \s+\d+\ dependenc\w+\ successfully\ precompiled
   | \s+\d+:\ +(?:0x[0-9a-f]+\ -\ |[<\w]\S*::)               # a frame of a Rust backtrace
   | \s+at\ (?:/rustc/|/usr/src/rustc|library/)              # and its place in the standard library
 """
@@ -18,7 +21,6 @@ _ROUTINE = r"""
   | test\ .*\ \.\.\.\ (?:ok|ignored)$
   | \.+(?:\ \d+/\d+)?$                                      # passing tests under `-q`
   | [\s⌃⌅→]*\[[0-9a-f]{8}\]\                                # a package in Julia's manifest
-  | [\s\d.]*(?:ms\ +)?✓\                                    # a package that Julia precompiled
 """
 
 is_chatter = re.compile(_CHATTER, re.VERBOSE).match

@@ -1,19 +1,15 @@
-"""Two logs side by side, after normalising.
-
-Parallel jobs print in any order, so a line that only moved is no difference. That makes this a matching of
-lines, in linear time, where a diff would search for a common order.
-"""
+"""Two logs side by side, cut down to their differences."""
 
 import re
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterator, Sequence
-from itertools import groupby, starmap, zip_longest
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
 from rundiff.log import Log
 from rundiff.normalize import normalize_line
+from rundiff.render.html.align import Row, align
 from rundiff.render.html.lines import Line, count_lines, cut, page_holding, read_lines
 from rundiff.render.html.noise import is_chatter
 from rundiff.report import Report
@@ -26,18 +22,12 @@ MAX_WIDTH = 400
 MAX_HUNK = 60
 CONTEXT = 2
 
-_WORD = re.compile(r"\s*\S+")
+_WORD = re.compile(r"\s+|\S+")
 
 
 class Cell(NamedTuple):
     number: int
     pieces: list[tuple[str, bool]]  # the line's text, and whether its counterpart lacks that piece
-
-
-class Row(NamedTuple):
-    baseline: Line | None
-    candidate: Line | None
-    same: bool = False
 
 
 class Hunk(Struct, frozen=True):
@@ -77,51 +67,8 @@ def side_by_side(baseline: Log, candidate: Log, line: int) -> SideBySide:
     )
 
 
-def align(baseline: Sequence[Line], candidate: Sequence[Line]) -> Iterator[Row]:
-    """Every line of both sides once, in the candidate's order, beside its equal if it has one."""
-    partners = _match(*([normalize_line(line.text) for line in side] for side in (baseline, candidate)))
-    gone = _unmatched_runs(baseline, set(partners.values()))
-    new = _unmatched_runs(candidate, set(partners))
-    for rank, index in enumerate([*sorted(partners), None]):
-        yield from starmap(Row, zip_longest(gone.get(rank, ()), new.get(rank, ())))
-        if index is not None:
-            yield Row(baseline[partners[index]], candidate[index], same=True)
-
-
 def _compared(log: Log, page: range) -> list[Line]:
     return [line for line in read_lines(log, page, len(page)) if not is_chatter(line.text)]
-
-
-def _match(baseline: list[str], candidate: list[str]) -> dict[int, int]:
-    """Indices of equal lines, candidate to baseline. Neighbours tell apart the copies of a common line."""
-    partners: dict[int, int] = {}
-    for before, after in ((1, 1), (1, 0), (0, 1), (0, 0)):
-        taken = set(partners.values())
-        free: defaultdict[Hashable, deque[int]] = defaultdict(deque)
-        for index, key in enumerate(_with_neighbours(baseline, before, after)):
-            if index not in taken:
-                free[key].append(index)
-        for index, key in enumerate(_with_neighbours(candidate, before, after)):
-            if index not in partners and free.get(key):
-                partners[index] = free[key].popleft()
-    return partners
-
-
-def _with_neighbours(lines: list[str], before: int, after: int) -> Iterator[tuple[str, ...]]:
-    padded = [""] * before + lines + [""] * after
-    return (tuple(padded[index : index + before + 1 + after]) for index in range(len(lines)))
-
-
-def _unmatched_runs(lines: Sequence[Line], matched: set[int]) -> dict[int, list[Line]]:
-    """The lines with no equal, by how many matched lines come before them."""
-    runs = defaultdict(list)
-    rank = 0
-    for index, line in enumerate(lines):
-        if index in matched:
-            rank += 1
-        else:
-            runs[rank].append(line)
-    return runs
 
 
 def _hunks(rows: list[Row]) -> Iterator[Hunk]:
@@ -158,9 +105,9 @@ def _plain(line: Line) -> Cell:
 
 def _contrasted(line: Line, other: Line) -> Cell:
     """Stress the words that `other` lacks, unless that is most of them."""
-    theirs = set(map(normalize_line, _WORD.findall(other.text)))
+    theirs = {"", *map(normalize_line, other.text.split())}
     words = [(word, normalize_line(word) not in theirs) for word in _WORD.findall(line.text)]
-    if 2 * sum(changed for _, changed in words) > len(words):
+    if 2 * sum(changed for _, changed in words) >= len(line.text.split()):
         return _plain(line)
     runs = groupby(words, key=lambda word: word[1])
     return Cell(line.number, [("".join(word for word, _ in run), changed) for changed, run in runs])

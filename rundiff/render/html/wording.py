@@ -31,6 +31,7 @@ _SIGNS: dict[str, str] = {
     Outcome.BUILD_FAILED: "✕",
     Outcome.TEST_FAILED: "✕",
     Outcome.KILLED: "!",
+    "waiting": "…",
     "queued": "…",
     "running": "…",
     "failed": "!",

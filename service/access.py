@@ -43,7 +43,7 @@ def guard(app: Flask, backend: Backend) -> None:
         application_limits=[backend.settings.rate_limit],
         application_limits_exempt_when=lambda: request.path in _UNGUARDED,
         storage_uri=redis_url or "memory://",
-        storage_options={"socket_timeout": 1, "socket_connect_timeout": 1} if redis_url else {},  # type: ignore[dict-item]
+        storage_options={"socket_timeout": 1, "socket_connect_timeout": 1} if redis_url else {},
         in_memory_fallback_enabled=True,
         headers_enabled=True,
     )

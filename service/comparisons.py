@@ -74,7 +74,7 @@ class Filters(Struct, frozen=True, kw_only=True):
     standalone: bool = False  # only those of no experiment
 
 
-_COMPARISONS = select(comparisons.c[Comparison.__struct_fields__])
+_COMPARISONS = select(*comparisons.c[Comparison.__struct_fields__])
 _SEARCHED = comparisons.c["name", "package", "summary", "baseline_toolchain", "candidate_toolchain"]
 STANDING_VERDICT = func.coalesce(comparisons.c.override, comparisons.c.verdict)
 

@@ -68,7 +68,7 @@ class Experiment(Struct, frozen=True, kw_only=True):
 RECEIVING = "receiving"
 """The status of an archive whose upload has not ended. No one is shown it."""
 
-_EXPERIMENTS = select(experiments.c["id", "name", "status", "metadata", "created_at", "finished_at"])
+_EXPERIMENTS = select(*experiments.c["id", "name", "status", "metadata", "created_at", "finished_at"])
 
 
 def create(
@@ -184,7 +184,7 @@ def members(
 def _entries(backend: Backend, experiment: Experiment) -> Iterator[Entry]:
     table = tables.comparisons
     judged = (table.c.revision > 0) | (table.c.status == comparisons.Status.FAILED)
-    query = select(table.c[Entry.__struct_fields__]).where(table.c.experiment_id == experiment.id, judged)
+    query = select(*table.c[Entry.__struct_fields__]).where(table.c.experiment_id == experiment.id, judged)
     with backend.database.read() as connection:
         for rows in connection.execute(query.execution_options(yield_per=2000)).partitions():
             yield from msgspec.convert(

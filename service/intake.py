@@ -153,7 +153,7 @@ def _create(connection: Connection, project: str, submission: Submission) -> Row
         experiments.hold_open(connection, project, submission.experiment_id)
         name = name or id
     empty = upsert(connection, table).on_conflict_do_nothing()
-    row = {
+    row: dict[str, Any] = {
         "id": id,
         "project": project,
         "experiment_id": submission.experiment_id,

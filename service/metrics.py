@@ -1,6 +1,5 @@
 """Prometheus metrics. The counts are rows, written with the work that they count."""
 
-import math
 from collections import defaultdict
 from collections.abc import Iterator
 from itertools import accumulate
@@ -8,7 +7,6 @@ from itertools import accumulate
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
-from prometheus_client.utils import floatToGoString
 from sqlalchemy import ColumnElement, Connection, Table, func, select, true
 
 from service import webhooks
@@ -17,7 +15,7 @@ from service.comparisons import Status
 from service.store import tables
 from service.store.database import now, upsert
 
-_BUCKETS = [floatToGoString(bound) for bound in (0.001, 0.005, 0.025, 0.1, 0.5, 2.5, 10, 60, math.inf)]
+_BUCKETS = ("0.001", "0.005", "0.025", "0.1", "0.5", "2.5", "10.0", "60.0", "+Inf")
 
 
 class Tally:

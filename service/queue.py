@@ -32,13 +32,12 @@ def celery_app(settings: Settings, *, socket_timeout: float) -> Celery:
     app = Celery("rundiff", set_as_current=False)
     app.conf.update(task_ignore_result=True, worker_enable_remote_control=False)
     if settings.broker_url:
-        app.conf.broker_url = settings.broker_url
+        app.conf.update(broker_url=settings.broker_url)
         app.conf.broker_transport_options = {"socket_timeout": socket_timeout, "socket_connect_timeout": socket_timeout}
         return app
     spool = settings.data_dir / "queue"
     (spool / "messages").mkdir(parents=True, exist_ok=True)
-    app.conf.broker_url = "filesystem://localhost"
-    app.conf.broker_transport = "service.spool:Transport"
+    app.conf.update(broker_url="filesystem://localhost", broker_transport="service.spool:Transport")
     app.conf.broker_transport_options = {
         "data_folder_in": str(spool / "messages"),
         "data_folder_out": str(spool / "messages"),

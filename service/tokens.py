@@ -25,7 +25,7 @@ class Token(Struct, frozen=True, kw_only=True):
     revoked_at: datetime | None
 
 
-_TOKENS = select(tokens.c[Token.__struct_fields__])
+_TOKENS = select(*tokens.c[Token.__struct_fields__])
 
 
 def create(backend: Backend, project: str, *, can_write: bool, name: str | None = None) -> tuple[Token, str]:

@@ -76,7 +76,7 @@ def inherited(connection: Connection, project: str, failures: Mapping[str, str |
 def _stored(
     connection: Connection, table: Table, kind: type[R], project: str, *conditions: ColumnElement[bool]
 ) -> tuple[R, ...]:
-    query = select(table.c[kind.__struct_fields__]).filter_by(project=project).where(*conditions)
+    query = select(*table.c[kind.__struct_fields__]).filter_by(project=project).where(*conditions)
     rows = connection.execute(query.order_by(*table.primary_key)).mappings()
     return tuple(msgspec.convert(plain(row), kind) for row in rows)
 

@@ -34,8 +34,7 @@ def _refusal(error: RefusalError) -> Response:
 
 
 def _invalid(error: ValidationError) -> Response:
-    messages = error.normalized_messages()
-    errors = {field: list(_reasons(reasons)) for field, reasons in messages.items()}
+    errors = {field: list(_reasons(reasons)) for field, reasons in error.messages_dict.items()}
     return _answer(422, "; ".join(f"{field}: {' '.join(reasons)}" for field, reasons in errors.items()), errors)
 
 

@@ -110,6 +110,7 @@ def _again(failures: Iterable[Failure], known: list[Failure]) -> Iterable[tuple[
 def _match_tests(old: Run, new: Run) -> list[tuple[Failure, Failure]]:
     matching = Matching(filter(_is_test, old.failures), filter(_is_test, new.failures), line=_line)
     matching.by(
+        lambda f: (suite_of(f), _name(f), f.site, f.message),
         lambda f: (suite_of(f), _name(f), f.site, fingerprint(f.message)),
         lambda f: (suite_of(f), _name(f), f.site),
         lambda f: (_name(f), f.site) if f.site else None,  # Julia names the outer set only in a closing table

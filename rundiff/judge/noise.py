@@ -41,6 +41,7 @@ _SECOND_HAND = (
 )
 _ANOTHER_PROGRAM = r"^\s*(?:cargo::?warning=)?(?:[\w./+\[\]-]+: (?:\(\d+\)|\w)|[\w.]+(?:Error|Exception)\b|thread ')"
 _LOG_LEVEL = r"(?i)^\W*(?:warn(?:ing)?|info|debug|trace|note|attempt|try|case|input|sample)\b"
+_MOST_HITS = 8  # of one passage
 _EXIT_STATUS = r"Some\(\d+\)|None|ExitStatus.*|true|false"
 
 
@@ -84,11 +85,10 @@ class Background:
         self._lines: dict[str, frozenset[str]] = {}
 
     def shows(self, noise: Noise) -> bool:
-        words = next(
-            (found[0] for _, pattern in _patterns(self._team.noise) if (found := pattern.search(noise.text))), None
-        )
-        if words is None:
+        fit = _rule_for(noise.text, self._team.noise)
+        if fit is None:
             return False
+        words = noise.text[fit[1]]
         if words not in self._lines and len(self._lines) < 100:
             self._lines[words] = frozenset(map(_gist, self._lines_with(words.encode())))
         return _gist(noise.text) in self._lines.get(words, ())
@@ -113,29 +113,43 @@ def _stop(failure: Failure) -> Noise:
 
 @cache
 def _patterns(team: tuple[Rule, ...]) -> list[tuple[Rule, re.Pattern[str]]]:
-    return [(rule, re.compile(rule.pattern, re.IGNORECASE)) for rule in (*team, *RULES)]
+    """For lines in lower case. `re` searches several times faster when it need not ignore case."""
+    lowered = [re.sub(r"(?<!\\)[A-Z]", lambda letter: letter[0].lower(), rule.pattern) for rule in RULES]
+    own = [(rule, re.compile(rule.pattern, re.IGNORECASE)) for rule in team]
+    return own + list(zip(RULES, map(re.compile, lowered), strict=True))
+
+
+@lru_cache(maxsize=4096)
+def _rule_for(line: str, team: tuple[Rule, ...]) -> tuple[Rule, slice] | None:
+    """The first rule that fits `line`, and where."""
+    lowered = line.lower()
+    for rule, pattern in _patterns(team) if line.strip() else ():
+        if found := pattern.search(lowered):
+            return rule, slice(*found.span())
+    return None
 
 
 @lru_cache(maxsize=256)  # a suite's uncaptured output belongs to each of its failures
 def _hits(passage: Passage, team: tuple[Rule, ...]) -> tuple[tuple[Role, Noise], ...]:
     """The lines that a rule fits, less those that the passage itself takes back."""
-    rules = [(rule, pattern) for rule, pattern in _patterns(team) if rule in team or pattern.search(passage.text)]
     hits: list[tuple[Role, Noise]] = []
-    for number, line in enumerate(passage.text.split("\n") if rules else (), passage.log_line):
-        rule, found = next(((rule, found) for rule, pattern in rules if (found := pattern.search(line))), (None, None))
-        role = Role.VALUE if re.match(_COMPARED, line) else passage.role
-        if rule and found and (role is Role.VALUE or rule in team or not _is_disclaimed(line, found, role)):
-            certain = not rule.weak and role is Role.MESSAGE and rule.cause not in (Cause.OOM, Cause.TIMEOUT)
-            hits.append((role, Noise(cause=rule.cause, log_line=number, text=line, why=rule.why, certain=certain)))
-        elif role is not Role.VALUE and re.search(_RECOVERED, line):
+    for number, line in enumerate(passage.text.split("\n"), passage.log_line):
+        if fit := _rule_for(line, team):
+            rule, where = fit
+            role = Role.VALUE if re.match(_COMPARED, line) else passage.role
+            if role is Role.VALUE or rule in team or not _is_disclaimed(line, where, role):
+                certain = not rule.weak and role is Role.MESSAGE and rule.cause not in (Cause.OOM, Cause.TIMEOUT)
+                hits.append((role, Noise(cause=rule.cause, log_line=number, text=line, why=rule.why, certain=certain)))
+                continue
+        if hits and passage.role is not Role.VALUE and re.search(_RECOVERED, line):
             hits = [hit for hit in hits if hit[0] is Role.VALUE]
-    return tuple(hits)
+    return tuple(hits[:_MOST_HITS])
 
 
-def _is_disclaimed(line: str, found: re.Match[str], role: Role) -> bool:
+def _is_disclaimed(line: str, where: slice, role: Role) -> bool:
     # Paths and addresses may hold any word.
-    prose = re.sub(r"\S*[/\\]\S*", "", line)
-    if re.search(_DISCLAIMED, prose) or re.search(_PRESCRIBED, line[found.end() :]):
+    prose = " ".join(word for word in line.split() if "/" not in word and "\\" not in word)
+    if re.search(_DISCLAIMED, prose) or re.search(_PRESCRIBED, line[where.stop :]):
         return True
     return role is Role.OUTPUT and bool(re.search(_LOG_LEVEL, line))
 

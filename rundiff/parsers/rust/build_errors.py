@@ -223,7 +223,8 @@ def _unexplained(text: bytes, messages: Messages, owners: Owners, failures: list
             continue
         panicked.add(owner.name)  # once for all of its targets
         diagnostic = replace(message.diagnostic, package=owner.name, text=quote(words.encode()))
-        before = text[max(0, message.offset - _BEFORE_GIVING_UP) : message.offset].rpartition(b"\n\n")[2]
+        before = text[max(0, message.offset - _BEFORE_GIVING_UP) : message.offset]
+        before = re.split(rb"\n(?:\n|error: could not compile[^\n]*)", before)[-1]
         failure = _failure(diagnostic, message, owner)
         passages = printed(before, diagnostic.log_line - before.count(b"\n") - 1) + failure.passages
         if death is Cause.CRASH:

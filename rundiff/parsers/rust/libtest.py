@@ -18,6 +18,7 @@ _SUFFIXES = (" - should panic", " - compile fail", " - compile")
 _STATUSES = {b"ok": Status.PASSED, b"bench": Status.PASSED, b"FAILED": Status.FAILED, b"ignored": Status.IGNORED}
 _TERSE_FAILURE = rb"\n([^\n]{1,2000}) --- FAILED"
 _LATE_RESULT = rb"(?:\n| \.\.\. )(ok|FAILED)(?=\n)"
+_BODY_END = re.compile(rb"\n(?:failures|successes):\n")
 _SECTION = re.compile(rb"\n---- ([^\n]{1,2000}) stdout ----(?=\n)")
 _LISTED = re.compile(rb"\n *+(\S++(?: - [^\n]*?\(line \d+\))?)(?=\n)")
 _SLOW = rb"\ntest ([^\n]{1,2000}) has been running for over"
@@ -25,6 +26,7 @@ _OVERFLOW = rb"thread '([^\n']{1,500})'(?: \(\d+\))? has overflowed its stack"
 _LAST_WORDS = (
     rb"(?m)^(?:test \S+ \.\.\. )?((?:fatal runtime error|memory allocation of|free\(\)|double free|malloc)[^\n]*)"
 )
+_BACKTRACE = rb"\n *+stack backtrace:(?:\n *+(?:\d++:|at )[^\n]*+)*+"
 _ABORT_NOTES = ("panic in a function that cannot unwind", "panic in a destructor during cleanup")
 _MOST_SHARING = 200  # failing tests that get uncaptured output of their own
 
@@ -52,7 +54,8 @@ def failed_test(result: TestResult, output: bytes, first_line: int, reason: Reas
     """A failing test with its output, which starts at `first_line`. `heading` is the line that reports it."""
     if b"Couldn't compile the test" in output[-200:] or not reason.message:
         reason = _without_panic(output, first_line, reason)
-    shown = re.sub(rb"\n *+(?:\d++: +(?:0x|[\w<]\S*::)|at \S++(?=\n)|stack backtrace:)[^\n]*+", b"", output[-200_000:])
+    shown = output[-200_000:]
+    shown = re.sub(_BACKTRACE, b"", shown) if b"backtrace:" in shown else shown
     shown_text = quote(b"\n".join(shown.strip(b"\n").rsplit(b"\n", 150)[-150:])).strip("\n")
     return Failure(
         cause=Cause.TEST_FAILURE,
@@ -105,8 +108,8 @@ class _Reader:
 
     def __init__(self, text: bytes, binary: Binary, lines: Lines, vouched: bool) -> None:
         self.text, self.binary, self.lines, self.vouched = text, binary, lines, vouched
-        ends = (text.find(heading, binary.start, binary.end) for heading in (b"\nfailures:\n", b"\nsuccesses:\n"))
-        self.body_end = min((end for end in ends if end >= 0), default=binary.end)
+        heading = _BODY_END.search(text, binary.start, binary.end)
+        self.body_end = heading.start() if heading else binary.end
         self.results: dict[str, TestResult] = {}
         self.offsets: dict[str, int] = {}
         self.open: dict[str, tuple[int, int]] = {}  # tests whose own output stands between their name and their result

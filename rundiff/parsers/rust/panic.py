@@ -6,28 +6,27 @@ from collections.abc import Iterator
 from msgspec import Struct
 
 from rundiff.log import quote
-from rundiff.run import Assertion, Passage, Role
+from rundiff.run import MAX_QUOTE, Assertion, Passage, Role
 
+# Only a failure needs these, so they are left to `re`'s cache: a run that passes never compiles them.
 # Since 1.73 the place comes first and the message on the next line; before, the message was quoted.
-_PANIC = re.compile(
-    rb"thread '([^\n]{1,500}?)'(?: \(\d+\))? panicked at (?:(?!')([^\n]{1,500}?):(\d{1,9}):\d+:[^\n]*+\n*+|')"
-)
-_OLD_END = re.compile(rb"', ([^\n']{1,500}?):(\d{1,9})(?::\d+)?(?=\n|\Z)")
-_END = re.compile(
+_PANIC = rb"thread '([^\n']{1,500}+)'(?: \(\d+\))? panicked at (?:(?!')([^\n]{1,500}?):(\d{1,9}):\d+:[^\n]*+\n*+|')"
+_OLD_END = rb"', ([^\n']{1,500}?):(\d{1,9})(?::\d+)?(?=\n|\Z)"
+_END = (
     rb"\n *+(?:note: (?:run with|Some details|panic did not)|stack backtrace:|thread '|thread caused|failures:"
     rb"|test \S[^\n]{0,500} \.\.\. |test result: |error: test failed|(?:FAILED|ok)(?:\n|\Z))"
 )
-_RETURNED_ERROR = re.compile(rb"(?:^|(?<=\.\.\. )) *+Error: ", re.MULTILINE)
-_NOT_OUTPUT = re.compile(
-    r"\s*(?:$|\d+: +(?:0x|[\w<]\S*::|[\w<>]+$)|at \S+$|[Ss]tack backtrace:|note: (?:run with|Some details)"
-    r"|\d* *\||(?:-->|:::) |\d+ [-+~] |running \d+ test|test result: |failures:|test \S.* has been running"
-    r"|(?:ok|FAILED|stdout:|stderr:|[.Fi]+(?: \d+/\d+)?)$|\S+ --- FAILED|Running |Doc-tests |cargo::?(?!warning|error))"
+_RETURNED_ERROR = rb"(?m)(?:^|(?<=\.\.\. )) *+Error: "
+_NOT_OUTPUT = (
+    r"(?m)\n *+(?:\d++: ++(?:0x|[\w<]\S*::|[\w<>]++$)|at \S++$|[Ss]tack backtrace:|note: (?:run with|Some details)"
+    r"|\d*+ *+\||(?:-->|:::) |\d++ [-+~] |running \d+ test|test result: |failures:|test \S.* has been running"
+    r"|(?:ok|FAILED|stdout:|stderr:|[.Fi]++(?: \d+/\d+)?)$|\S++ --- FAILED|Running |Doc-tests "
+    r"|cargo::?+(?!warning|error)).*"
 )
-_TEST_LINE = re.compile(r"\s*test \S.{0,500}? \.\.\. (?:ok|FAILED|ignored.*)?")
-_COMPARISON = re.compile(
-    r"(assertion (?:failed: `\(left \S+ right\)`|`left \S+ right` failed))(?:: (.*?))?"
-    r"\n *left: (.*?),?\n *right: (.*)",
-    re.DOTALL,
+_TEST_LINE = r"\n *+test \S.{0,500}? \.\.\. ?(?:ok|FAILED|ignored.*)?"
+_COMPARISON = (
+    r"(?s)(assertion (?:failed: `\(left \S+ right\)`|`left \S+ right` failed))(?:: (.*?))?"
+    r"\n *left: (.*?),?\n *right: (.*)"
 )
 _MOST_PANICS = 50
 _OUTPUT_BYTES = 16384
@@ -57,12 +56,12 @@ class Reason(Struct, frozen=True, kw_only=True):
 
 def panics(text: bytes, start: int = 0, end: int | None = None) -> Iterator[Panic]:
     end = len(text) if end is None else end
-    while header := _PANIC.search(text, start, end):
+    while header := re.compile(_PANIC).search(text, start, end):
         limit = min(end, header.end() + _OUTPUT_BYTES)
-        following = _END.search(text, header.end() - 1, limit)
+        following = re.compile(_END).search(text, header.end() - 1, limit)
         start = max(header.end(), following.start()) if following else limit
         file, line, message_end = header[2], header[3], start
-        if not file and (place := _OLD_END.search(text, header.end(), start)):
+        if not file and (place := re.compile(_OLD_END).search(text, header.end(), start)):
             file, line, message_end, start = place[1], place[2], place.start(), place.end()
         yield Panic(
             thread=header[1].decode(errors="ignore"),
@@ -84,9 +83,9 @@ def explain(output: bytes, first_line: int, thread: str = "main") -> Reason:
     found = list(panics(output))[-_MOST_PANICS:]
     # Old toolchains turn a returned `Err` into a panic that says nothing.
     own = [p for p in found if p.thread in (thread, "main") and "returned a termination value" not in p.message]
-    returned = None if own else _last(_RETURNED_ERROR.finditer(output))
+    returned = None if own or b"Error: " not in output else _last(re.finditer(_RETURNED_ERROR, output))
     if returned:
-        following = _END.search(output, returned.start())
+        following = re.compile(_END).search(output, returned.start())
         words = quote(output[returned.start() : following.start() if following else None])
         words = words.partition("\nStack backtrace:")[0].strip()
         at = line_of(returned.start())
@@ -114,7 +113,7 @@ def explain(output: bytes, first_line: int, thread: str = "main") -> Reason:
 
 def read_message(message: str, log_line: int) -> tuple[Assertion | None, tuple[Passage, ...]]:
     """An assertion's source and values are not the failure's own words."""
-    if "left" in message[:30] and (compared := _COMPARISON.match(message)):
+    if "left" in message[:30] and (compared := re.match(_COMPARISON, message)):
         left, right, remark = compared[3], compared[4], compared[2] or ""
         if left.startswith("`"):  # until 1.73 the values were quoted, and the remark came last
             right, _, remark = right.partition("`: ")
@@ -134,15 +133,12 @@ def read_message(message: str, log_line: int) -> tuple[Assertion | None, tuple[P
 def printed(output: bytes, first_line: int, role: Role = Role.OUTPUT) -> tuple[Passage, ...]:
     """The end of `output`, with stack frames, quoted source and the harness's own lines left empty."""
     start = output.find(b"\n", len(output) - _OUTPUT_BYTES) + 1 if len(output) > _OUTPUT_BYTES else 0
-    lines = quote(output[start:], max_lines=_OUTPUT_BYTES).split("\n")
-    kept = "\n".join(_own_words(line) for line in lines).rstrip()
+    tail = output[start:].decode(errors="ignore")
+    if not tail or tail.isspace():
+        return ()
+    own = re.sub(_NOT_OUTPUT, "\n", re.sub(_TEST_LINE, "\n", f"\n{tail}"))[1:].rstrip()
+    kept = own if len(own) <= MAX_QUOTE else "\n".join(line[:MAX_QUOTE] for line in own.split("\n"))
     return (Passage(role, first_line + output.count(b"\n", 0, start), kept),) if kept else ()
-
-
-def _own_words(line: str) -> str:
-    if harness := _TEST_LINE.match(line):
-        line = line[harness.end() :]
-    return "" if _NOT_OUTPUT.match(line) else line
 
 
 def _last(matches: Iterator[re.Match[bytes]]) -> re.Match[bytes] | None:

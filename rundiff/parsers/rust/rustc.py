@@ -26,6 +26,7 @@ _UNINDENTED = rb"(?:\n(?!warning: build failed|error: (?:could not compile|faile
 _SHORT = (
     rb"\n([^\s:][^\n:]{0,500}(?::\\[^\n:]{1,500})?):(\d{1,9}):(\d{1,9}): (error|warning)(?:\[(\w{1,80})\])?: ([^\n]*)"
 )
+_SHORT_SIGN = re.compile(rb": (?<=\d: )(?:error|warning)")
 _JSON = rb'\n\{(?:"reason":"compiler-message"|"\$message_type":"diagnostic"|"message":")[^\n]*+'
 _LINT = re.compile(rb"`(?:#\[(?:warn|deny|forbid)\(|-[DWF] )([\w:-]+)")
 _CLIPPY_LINT = rb"rust-clippy/[^\n#]{1,60}#(\w+)"
@@ -62,9 +63,9 @@ def scan(text: bytes, spans: Sequence[Span]) -> Messages:
     seen: set[object] = set()
     _scan_human(text, spans, Lines(text), seen, found)
     human = len(found.distinct)
-    if b'\n{"' in text:
+    if b'{"' in text:
         found.distinct += _json_messages(text, spans, seen)
-    if _has_short_messages(text):
+    if any(_SHORT_SIGN.search(text, *span) for span in spans):
         found.distinct += _short_messages(text, spans, seen)
     if len(found.distinct) > human:
         found.distinct.sort(key=lambda message: message.offset)
@@ -132,10 +133,6 @@ def _lint(raw: bytes) -> str | None:
     if b"rust-clippy/" in raw and (lint := re.search(_CLIPPY_LINT, raw)):
         return f"clippy::{lint[1].decode()}"
     return None
-
-
-def _has_short_messages(text: bytes) -> bool:
-    return bool(re.search(rb": (?<=\d: )(?:error|warning)", text))
 
 
 def _short_messages(text: bytes, spans: Sequence[Span], seen: set[object]) -> Iterator[Message]:

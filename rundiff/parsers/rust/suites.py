@@ -16,11 +16,11 @@ _SUMMARY = re.compile(
 )
 # "Running unittests src/lib.rs (target/debug/deps/tally-0123456789abcdef)". Old and verbose ones have only the binary.
 _LAUNCH = re.compile(
-    rb"Running (?<![^ \n]Running )(?:unittests )?(?:([^\n(`]{1,300}) \(|\(|`)?(?:[^\n]{0,2000}?[/\\])?"
+    rb"\n *+(?:Doc-tests ([\w-]{1,200})"
+    rb"|Running (unittests )?(?:([^\n(`]{1,300}) \(|\(|`)?(?:[^\n]{0,2000}?[/\\])?"
     rb"(?:deps|debug|release|examples|out)[/\\]([\w-]{1,200})-[0-9a-f]{16}(?:\.exe|\.wasm)?"
-    rb"(?:\)|`| [^\n]{0,2000}`)?(?=\n)"
+    rb"(?:\)|`| [^\n]{0,2000}`)?)(?=\n)"
 )
-_DOC_LAUNCH = re.compile(rb"Doc-tests ([\w-]{1,200})(?=\n)")
 _EXIT = re.compile(
     rb"error: (?:doctest|test|bench) failed[^\n]*+"
     rb"(?:(?:\n(?!error)[^\n]*+){0,12}?\n *(?:process didn't exit|could not execute)[^\n]*+"
@@ -53,7 +53,7 @@ def find(text: bytes, spans: Sequence[Span]) -> list[Binary]:
     binaries = [binary for span in spans for binary in _libtest_runs(text, *span)]
     quoted = _captured_output(text, binaries)
     outside = list(gaps(quoted, spans))
-    launches = sorted(_launches(text, outside), key=lambda launch: launch.offset)
+    launches = list(_launches(text, outside))
     binaries = _paired(binaries, launches)
     _attach_exits(text, outside, binaries)
     _close(text, binaries, spans[-1][1] if spans else 0)
@@ -77,7 +77,7 @@ def gaps(taken: Sequence[Span], within: Sequence[Span]) -> Iterator[Span]:
 
 def _libtest_runs(text: bytes, start: int, end: int) -> list[Binary]:
     """Match openings with summaries as brackets: a test may print a whole run, and a binary may die in its own."""
-    openings = (match for match in _OPENING.finditer(text, start, end) if text[match.start() - 1] in b"\n ")
+    openings = [match for match in _OPENING.finditer(text, start, end) if text[match.start() - 1] in b"\n "]
     runs: list[Binary] = []
     unclosed: list[int] = []
     for match in sorted([*openings, *_SUMMARY.finditer(text, start, end)], key=re.Match.start):
@@ -109,15 +109,12 @@ def _captured_output(text: bytes, binaries: list[Binary]) -> list[Span]:
 def _launches(text: bytes, spans: list[Span]) -> Iterator[Launch]:
     for span in spans:
         for match in _LAUNCH.finditer(text, *span):
-            if b"--crate-name" in match[0]:
-                continue
-            binary = match[2].decode()
-            source = (match[1] or b"").decode(errors="ignore").replace("\\", "/")
-            is_unit = match[0].startswith(b"Running unittests")
-            name = f"{source} ({binary})" if source and is_unit else source or binary
-            yield Launch(match.start() - 1, name, binary)
-        for match in _DOC_LAUNCH.finditer(text, *span):
-            yield Launch(match.start() - 1, f"doctests ({match[1].decode().replace('-', '_')})", None)
+            documented, unit, source, binary = (group.decode(errors="ignore") for group in match.groups(b""))
+            if documented:
+                yield Launch(match.start(), f"doctests ({documented.replace('-', '_')})", None)
+            elif b"--crate-name" not in match[0]:  # with -v, "Running" also shows each call of the compiler
+                source = source.replace("\\", "/")
+                yield Launch(match.start(), f"{source} ({binary})" if source and unit else source or binary, binary)
 
 
 def _paired(runs: list[Binary], launches: list[Launch]) -> list[Binary]:
@@ -144,9 +141,9 @@ def _paired(runs: list[Binary], launches: list[Launch]) -> list[Binary]:
 
 def _attach_exits(text: bytes, spans: list[Span], binaries: list[Binary]) -> None:
     """Cargo's "Running" and "test failed" share a stream, so their order can be trusted."""
-    index = 0
-    for span in spans:
-        for match in _EXIT.finditer(text, *span):
+    index, first = 0, min(binaries[0].start, _launched_at(binaries[0])) if binaries else 0
+    for start, end in spans:
+        for match in _EXIT.finditer(text, max(start, first), end):
             if text[match.start() - 1] != ord("\n") and b"to rerun" not in match[0]:
                 continue
             if not binaries:

@@ -13,11 +13,11 @@ from rundiff.run import Step
 
 ORDER = 50
 
-_SIGN = re.compile(
+_SIGN = (
     rb"\[INFO\] (?:\[std(?:out|err)\]|running `|fetching crate |cloning repo|\w+ing \S+ against )"
     rb"|\n(?:\[ERROR\] )?this task or one of its parent failed|\A\s*crate skipped\s*\Z"
 )
-_OUTPUT_PREFIX = re.compile(rb"\n\[INFO\] \[std(?:out|err)\] ?")
+_BARE_PREFIX = re.compile(rb"\n\[INFO\] \[std(?:out|err)\]")
 _OWN_LINE = re.compile(rb"\n\[(?:INFO\] (?!\[std)|WARN\] |ERROR\] )([^\n]{0,8000})")
 
 # Until 2018-12 a line began with a time and a level, and at first with only "blam!" or "boom!".
@@ -86,10 +86,10 @@ def peel(log: Log, job: str | None) -> Log:
     if closing:
         notices.append(Notice(Event.EXITED, closing.number, f"[INFO] {closing.text}"))
     final = not action or not steps or re.match(_FINAL_STEP.get(action, ""), steps[-1].name.removeprefix("cargo "))
-    unprefixed = text[text.rfind(b"\n[INFO] ") + 1 :].partition(b"\n")[2]
-    text = substitute(_OUTPUT_PREFIX, b"\n", text)
+    unprefixed = len(text) - text.find(b"\n", text.rfind(b"\n[INFO] ") + 1) - 1
+    text = _without_prefixes(text)
     if not closing or not final:
-        notices += _last_words(text, len(unprefixed))
+        notices += _last_words(text, unprefixed)
     return replace(
         log,
         text=text,
@@ -107,10 +107,11 @@ def peel(log: Log, job: str | None) -> Log:
 def _in_todays_shape(text: bytes) -> bytes | None:
     """The log with its newlines and with today's prefixes, or None if it is not Crater's."""
     head = text[:8192]
-    if _SIGN.search(head):
+    if head.startswith(b"\n[INFO] fetching crate ") or re.search(_SIGN, head):
         if head.count(b"[INFO] ") > 3 * head.count(b"\n[INFO] "):
             space = b" " if b" [INFO] " in head else b""
-            text = substitute(re.compile(rb"%s\[(?=(?:INFO|WARN|ERROR)\] )" % space), b"\n[", text)
+            for level in (b"[INFO] ", b"[WARN] ", b"[ERROR] "):
+                text = text.replace(space + level, b"\n" + level)
             return text if space else text.replace(b"\n\n[", b"\n[", 1)
         return text
     if not (b"m! " in head or b"INFO " in head) or not re.search(_OLD_SIGN, head):
@@ -121,6 +122,12 @@ def _in_todays_shape(text: bytes) -> bytes | None:
     for prefix, todays in ((rb"\n" + _OLD_TIME, b"\n"), *_OLD_PREFIXES):
         text = substitute(re.compile(prefix), todays, text)
     return text
+
+
+def _without_prefixes(text: bytes) -> bytes:
+    """`replace` is three times as fast as a pattern, which is left only the empty lines that lost their space."""
+    text = text.replace(b"\n[INFO] [stdout] ", b"\n").replace(b"\n[INFO] [stderr] ", b"\n")
+    return substitute(_BARE_PREFIX, b"\n", text)
 
 
 def _package(crate: str | None, own: list[_Line]) -> tuple[str | None, str | None]:

@@ -10,6 +10,7 @@ from rundiff.read.envelopes._markers import blank, find_notices, find_steps, wit
 
 ORDER = 30
 
+_MARKER = re.compile(rb"##\[(?<=\n##\[)")
 _ERROR = rb"##\[error\]"
 _NOTICES = {
     Event.TIMEOUT: _ERROR + rb"The (?:action|task|job)\b.{0,400}?(?:has timed out|the maximum (?:execution )?time)",
@@ -26,7 +27,7 @@ _MATCHED_LINE = rb"\n##\[(?:error|warning)\](?=error|warning| *-->|\S+:\d+:\d+: 
 
 
 def peel(log: Log, job: str | None) -> Log:
-    if b"\n##[" not in log.text:
+    if b"#" not in log.text or not _MARKER.search(log.text):
         return log
     text = re.sub(_ECHOED_SCRIPT, lambda echo: echo[1] + blank(echo[2]), log.text)
     text = substitute(re.compile(_MATCHED_LINE), b"\n", text)

@@ -18,20 +18,28 @@ _STAMP = rb"\n(?:\[%s\][a-zA-Z]?:?|%s(?::(?= )| \|(?= ))?)(?: [0-9a-f]{2}[OE](?=
     _MOMENT,
 )
 _GOES_ON = rb"\n\S{20,40} [0-9a-f]{2}[OE]\+"
+_TEXT = re.compile(rb"[^\n]")
+_DIGITS_EARLY = re.compile(rb"\n\[?(?:[A-Z][a-z]{2},? +){0,2}\d[\d:/. -]{7}")  # a quick way to turn most logs away
 _SAMPLE_LINES = 60
 
 
 def peel(log: Log, job: str | None) -> Log:
     text = log.text
-    start = next(re.finditer(rb"[^\n]|\Z", text)).start()
-    sample = [line for line in text[start : start + 16384].split(b"\n", _SAMPLE_LINES)[:-1] if line.strip()]
-    # A program's own timestamped messages are a minority, and must stay as they are.
-    timed = [line for line in sample if line[:40].count(b":") >= 2 or line[1:10].isdigit()]
-    if 2 * len(timed) <= len(sample) or 2 * len(re.findall(_STAMP, b"\n".join([b"", *timed]))) <= len(sample):
+    if not _is_stamped(text):
         return log
     if b"O+" in text or b"E+" in text:
         text = re.sub(rb"(?:%s[^\n]*+)++" % _GOES_ON, _rejoined, text)
     return replace(log, text=substitute(re.compile(_STAMP), b"\n", text))
+
+
+def _is_stamped(text: bytes) -> bool:
+    """Whether most of the first lines are. A program's own timestamped messages must stay as they are."""
+    first = _TEXT.search(text)
+    head = text[first.start() - 1 : first.start() + 16384] if first else b""
+    if not _DIGITS_EARLY.search(head, 0, 2048):
+        return False
+    sample = [line for line in head.split(b"\n", _SAMPLE_LINES)[:-1] if line.strip()]
+    return 2 * len(re.findall(_STAMP, b"\n".join([b"", *sample]))) > len(sample)
 
 
 def _rejoined(pieces: re.Match[bytes]) -> bytes:

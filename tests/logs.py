@@ -69,7 +69,11 @@ _DOCKER = '[INFO] running `Command {{ std: "docker" {}, kill_on_drop: false }}`\
 
 def crater_log(*outputs, action="testing", toolchain="beta-2026-04-21", closed=True):
     """A Crater log whose steps print `outputs`. A line that starts with "[ERROR]" or "[WARN]" is Crater's own."""
-    steps = {"testing": ['"build"', '"test" "--no-run"', '"test"'], "building": ['"build"', '"test" "--no-run"'], "checking": ['"check"']}
+    steps = {
+        "testing": ['"build"', '"test" "--no-run"', '"test"'],
+        "building": ['"build"', '"test" "--no-run"'],
+        "checking": ['"check"'],
+    }
     log = f"[INFO] fetching crate tally 0.1.0...\n[INFO] {action} tally-0.1.0 against {toolchain} for beta-1.96-2\n"
     for index, (step, output) in enumerate(zip(steps[action], outputs, strict=False), 1):
         log += _DOCKER.format(f'"create" "/opt/rustwide/cargo-home/bin/cargo" "+{toolchain}" {step} "--frozen"')
@@ -96,10 +100,17 @@ class Pair:
 
 
 def _attempts(folder, side):
-    return [path.read_bytes() for path in sorted(folder.glob(f"{side}*.log"), key=lambda path: (len(path.name), path.name))]
+    return [
+        path.read_bytes() for path in sorted(folder.glob(f"{side}*.log"), key=lambda path: (len(path.name), path.name))
+    ]
 
 
 PAIRS = [
-    Pair(label.parent.name, json.loads(label.read_text()), _attempts(label.parent, "baseline"), _attempts(label.parent, "candidate"))
+    Pair(
+        label.parent.name,
+        json.loads(label.read_text()),
+        _attempts(label.parent, "baseline"),
+        _attempts(label.parent, "candidate"),
+    )
     for label in sorted(PAIRS_FOLDER.glob("*/label.json"))
 ]

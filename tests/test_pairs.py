@@ -9,7 +9,9 @@ from tests.logs import PAIRS
 
 
 def compare(pair):
-    return rundiff.compare(pair.baselines[0], pair.candidates[0], reruns=pair.candidates[1:], baseline_reruns=pair.baselines[1:])
+    return rundiff.compare(
+        pair.baselines[0], pair.candidates[0], reruns=pair.candidates[1:], baseline_reruns=pair.baselines[1:]
+    )
 
 
 @pytest.mark.parametrize("pair", PAIRS, ids=repr)
@@ -45,8 +47,16 @@ def test_diagnostics_are_new_and_fixed_where_the_labels_say():
         levels = ("error", "warning") if built else ("error",)
         for kind in ("new", "fixed"):
             if (labelled := pair.label.get(f"{kind}_diagnostics")) is not None:
-                found = {(d.level, d.file.split("/")[-1], d.line) for d in getattr(report.diagnostics, kind) if d.line and d.level in levels}
-                assert found == {(d["level"], d["file"].split("/")[-1], d["line"]) for d in labelled if d.get("line") and d["level"] in levels}, pair
+                found = {
+                    (d.level, d.file.split("/")[-1], d.line)
+                    for d in getattr(report.diagnostics, kind)
+                    if d.line and d.level in levels
+                }
+                assert found == {
+                    (d["level"], d["file"].split("/")[-1], d["line"])
+                    for d in labelled
+                    if d.get("line") and d["level"] in levels
+                }, pair
                 checked += bool(found)
     assert checked > 15
 

@@ -13,7 +13,11 @@ from rundiff.render.formats import MEDIA_TYPES, render
 from tests.logs import PAIRS
 
 LOGS = [log for pair in PAIRS for log in (pair.baselines[0], pair.candidates[0])]
-PLAIN = [pair for pair in PAIRS if not re.search(rb"##\[|\[INFO\] running|gitlab-runner", pair.baselines[0] + pair.candidates[0])]
+PLAIN = [
+    pair
+    for pair in PAIRS
+    if not re.search(rb"##\[|\[INFO\] running|gitlab-runner", pair.baselines[0] + pair.candidates[0])
+]
 CRATER = [pair for pair in PAIRS if pair.label["format"] == "crater"]
 
 
@@ -93,7 +97,9 @@ def test_a_log_against_itself_shows_nothing_new_and_nothing_fixed():
         report = rundiff.compare(log, log)
         assert report.verdict in ("unchanged", "inconclusive")
         assert not (report.findings or report.diagnostics.new or report.diagnostics.fixed)
-        assert not (report.tests.newly_failing or report.tests.newly_passing or report.tests.added or report.tests.removed)
+        assert not (
+            report.tests.newly_failing or report.tests.newly_passing or report.tests.added or report.tests.removed
+        )
 
 
 def test_swapping_the_sides_swaps_new_and_fixed():
@@ -125,7 +131,11 @@ def test_a_candidate_cut_before_its_result_never_passes():
             whole = pair.baselines[0]
             for cut in rng.sample(cuts(whole), min(12, len(cuts(whole)))):
                 report = rundiff.compare(whole, cut)
-                assert (report.candidate.outcome, report.verdict, report.untested) == ("unknown", "inconclusive", True), (pair, cut[-200:])
+                assert (report.candidate.outcome, report.verdict, report.untested) == (
+                    "unknown",
+                    "inconclusive",
+                    True,
+                ), (pair, cut[-200:])
 
 
 def test_a_failing_candidate_cut_before_its_result_is_never_fixed():
@@ -144,7 +154,13 @@ def mangled(rng):
     lines = rng.choice(LOGS).split(b"\n") + rng.choice(LOGS).split(b"\n")[rng.randrange(40) :] * rng.randrange(2)
     for _ in range(rng.randrange(1, 12)):
         one, other = rng.randrange(len(lines)), rng.randrange(len(lines))
-        edits = (b"", lines[other], lines[one][: rng.randrange(60)], lines[one] + lines[other], lines[one] + b"\xff\x00\x1b[")
+        edits = (
+            b"",
+            lines[other],
+            lines[one][: rng.randrange(60)],
+            lines[one] + lines[other],
+            lines[one] + b"\xff\x00\x1b[",
+        )
         lines[one] = rng.choice(edits)
     return b"\n".join(lines[rng.randrange(3) : rng.choice([None, rng.randrange(len(lines))])])
 
@@ -163,7 +179,10 @@ def test_a_mangled_log_raises_only_the_documented_error():
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=200)
-@given(st.sampled_from([b"", b"\x1f\x8b", b"\xff\xfe", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd", b"[INFO] [stdout] "]), st.binary() | st.text().map(str.encode))
+@given(
+    st.sampled_from([b"", b"\x1f\x8b", b"\xff\xfe", b"\xfd7zXZ\x00", b"\x28\xb5\x2f\xfd", b"[INFO] [stdout] "]),
+    st.binary() | st.text().map(str.encode),
+)
 def test_any_bytes_raise_only_the_documented_error(start, rest):
     try:
         assert rundiff.parse(start + rest).outcome == "unknown"

@@ -65,12 +65,17 @@ def _closest(few: list[int], many: list[int]) -> list[int]:
         shifts = [many[index + skipped] - line for skipped in range(spare + 1)]
         paths = [
             min(
-                (cost + (shift != last) * 1000 + abs(shift - last), shift, (*chosen, index + skipped))
+                (cost + _cost(shift - last), shift, (*chosen, index + skipped))
                 for cost, last, chosen in paths[: skipped + 1]
             )
             for skipped, shift in enumerate(shifts)
         ]
     return list(min(paths)[2])
+
+
+def _cost(change: int) -> int:
+    """Each edit costs much, and one that takes lines away from the side with more items costs more."""
+    return (1000 + (change if change > 0 else -2 * change)) if change else 0
 
 
 def _nearest(few: list[int], many: list[int]) -> list[int]:

@@ -3,7 +3,7 @@
 import re
 import shlex
 
-from rundiff.run import Cause, Failure, Run
+from rundiff.run import Cause, Failure, Phase, Run
 
 _TITLE_LENGTH = 200
 
@@ -43,7 +43,11 @@ def reproduce(failure: Failure, run: Run) -> str | None:
     command = failure.reproduce
     if command is None and run.format in ("crater", "cargo"):
         step = next((s.name for s in run.steps if s.first_line <= failure.log_line <= s.last_line), "")
-        words = step.split() if step.startswith("cargo ") else ["cargo", "test", "--no-run"]
+        words = (
+            step.split()
+            if step.startswith("cargo ")
+            else ["cargo", "test"] + ["--no-run"] * (failure.phase is Phase.BUILD)
+        )
         command = shlex.join(word for word in words if not word.startswith(("--frozen", "--message-format=json", "+")))
     if command is None or not command.startswith("cargo ") or not run.toolchain:
         return command

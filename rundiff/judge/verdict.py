@@ -42,9 +42,12 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
         or _inconclusive(before, after, rulings)
         or _spurious(rulings)
         or _fix(gone_failures(before, after, context), after)
-        or _unchanged(before[0], after[0])
+        or _unchanged(_with_result(before), _with_result(after))
     )
-    untested = decision.verdict is Verdict.INCONCLUSIVE or all(_kept_from_finishing(each, before) for each in after)
+    dismissed = decision.verdict is Verdict.SPURIOUS_REGRESSION
+    unfinished = all(_kept_from_finishing(each, before[0], dismissed) for each in after)
+    blown_up = decision.verdict is Verdict.GENUINE_REGRESSION and decision.cause in (Cause.OOM, Cause.TIMEOUT)
+    untested = decision.verdict is Verdict.INCONCLUSIVE or (unfinished and not blown_up)
     failures = before[0].view_of(after[0]).matching
     return Report(
         verdict=decision.verdict,
@@ -131,7 +134,7 @@ def _inconclusive(before: list[Attempt], after: list[Attempt], rulings: list[Fol
         if all(_lacks_result(attempt, others) for attempt in side):
             attempt, run = side[0], side[0].run
             ending = run.ending if run.outcome is Outcome.UNKNOWN else "is cut off in its tests"
-            summary = f"The {attempt.side}'s log {ending}, so it cannot say whether anything broke."
+            summary = f"The {attempt.side} {ending}, so the logs cannot say whether anything broke."
             return _Decision(
                 verdict=Verdict.INCONCLUSIVE,
                 summary=summary,
@@ -167,7 +170,7 @@ def _spurious(rulings: list[Folded]) -> _Decision | None:
 def _fix(gone: list[Folded], after: list[Attempt]) -> _Decision | None:
     if not gone:
         return None
-    ruling, candidate = gone[0][0], after[0].run
+    ruling, candidate = gone[0][0], _with_result(after).run
     if ruling.genuine:
         failure = ruling.failure
         real = sum(each.genuine for each, _ in gone)
@@ -188,6 +191,10 @@ def _fix(gone: list[Folded], after: list[Attempt]) -> _Decision | None:
         confidence=ruling.confidence,
         evidence=ruling.evidence,
     )
+
+
+def _with_result(side: list[Attempt]) -> Attempt:
+    return next((each for each in side if each.run.outcome is not Outcome.UNKNOWN), side[0])
 
 
 def _unchanged(before: Attempt, after: Attempt) -> _Decision:
@@ -214,18 +221,16 @@ def _unchanged(before: Attempt, after: Attempt) -> _Decision:
     )
 
 
-def _kept_from_finishing(attempt: Attempt, baselines: list[Attempt]) -> bool:
-    """Whether it has no result, or noise stopped its build, a test binary, or the suites after a failing one."""
+def _kept_from_finishing(attempt: Attempt, baseline: Attempt, dismissed: bool) -> bool:
+    """Whether it has no result, or noise or chance stopped its build, a test binary, or the suites that follow."""
     run = attempt.run
     if run.outcome is Outcome.UNKNOWN:
         return True
     noisy = [failure for failure in run.failures if attempt.noise(failure)]
-    if any(failure.phase is Phase.BUILD for failure in noisy):
+    stopped = run.outcome is Outcome.KILLED or not all(suite.finished for suite in run.suites)
+    if noisy and (stopped or any(failure.phase is Phase.BUILD for failure in noisy)):
         return True
-    if noisy and (run.outcome is Outcome.KILLED or not all(suite.finished for suite in run.suites)):
-        return True
-    is_new = noisy and any(baselines[0].view_of(attempt).counterpart(failure) is None for failure in noisy)
-    return bool(is_new) and len(run.suites) < len(baselines[0].run.suites)
+    return dismissed and bool(run.failures) and (stopped or len(run.suites) < len(baseline.run.suites))
 
 
 def _warnings(baseline: Run, candidate: Run) -> Iterator[str]:

@@ -93,5 +93,5 @@ def _refuse_binary(head: bytes) -> None:
     if head.startswith(b"\nPK\x03\x04") or head[258:263] == b"ustar":
         raise LogError("this is an archive, not a log: unpack it, and give one log")
     controls = len(head) - len(head.translate(None, _NOT_TEXT))
-    if 20 * controls > len(head):
+    if 50 * controls > len(head):
         raise LogError("this is a binary file, or UTF-16 with no byte order mark; save the log as UTF-8")

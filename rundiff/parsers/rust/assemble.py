@@ -135,7 +135,7 @@ def _what_is_missing(log: Log, build: Build, tests: Tests, compiling: bool, test
     if tests.unfinished:
         return f"{verb} in the test {tests.running.name}" if tests.running else f"{verb} in the middle of its tests"
     if build.finished_at < 0 and not tests.suites:
-        return "holds no build or test output"
+        return "printed no build or test output"
     if first_notice(log, Event.FAILED):
         return "failed in a step that printed no compiler error and no failing test"
     expects_tests = build.tests_follow and build.finished_at > tested_at and not log.builds_only

@@ -18,7 +18,7 @@ _END = (
 )
 _RETURNED_ERROR = rb"(?m)(?:^|(?<=\.\.\. )) *+Error: "
 _NOT_OUTPUT = (
-    r"(?m)\n *+(?:\d++: ++(?:0x|[\w<]\S*::|[\w<>]++$)|at \S++$|[Ss]tack backtrace:|note: (?:run with|Some details)"
+    r"(?m)\n *+(?:\d++: ++(?:0x|<|\w\S*::|\w++$)|at \S++$|[Ss]tack backtrace:|note: (?:run with|Some details)"
     r"|\d*+ *+\||(?:-->|:::) |\d++ [-+~] |running \d+ test|test result: |failures:|test \S.* has been running"
     r"|(?:ok|FAILED|stdout:|stderr:|[.Fi]++(?: \d+/\d+)?)$|\S++ --- FAILED|Running |Doc-tests "
     r"|cargo::?+(?!warning|error)).*"

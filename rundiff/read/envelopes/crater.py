@@ -32,7 +32,7 @@ _OLD_PREFIXES = (
 
 _HEADER = re.compile(r"(\w+ing)(?: unstable)? (\S+)(?: \(local\))? against (.+) for \S+$")
 _FETCHED = re.compile(r"(?:fetching|extracting) crate (\S+) (\d\S*?)(?:\.\.\.| into )|crate (\S+) (\S+) is already")
-_CARGO = re.compile(r'cargo(?:\.exe)?"? "?\+[^\s"]+"? ([^`,]*)')
+_CARGO = re.compile(r'cargo(?:\.exe)?"? (?:"\+[^"]*+"|\+\S++) ([^`,]*)')
 _FINAL_STEP = {
     "testing": r"test(?!.*--no-run)",
     "building": r"test",

@@ -5,7 +5,7 @@ import time
 import structlog
 from flask import Flask, Response, g, request
 
-from service import access, api, tokens
+from service import access, api, tokens, web
 from service.backend import Backend
 
 log = structlog.get_logger()
@@ -27,6 +27,7 @@ def create_app(backend: Backend, *, loopback: bool = True) -> Flask:
     app.after_request(_end_request)
     access.guard(app, backend)
     api.register(app)
+    web.register(app)
     return app
 
 

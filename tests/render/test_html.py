@@ -1,0 +1,247 @@
+import base64
+import hashlib
+import random
+from collections import Counter
+from html.parser import HTMLParser
+from urllib.parse import unquote
+
+import pytest
+
+from rundiff.engine import compare_logs
+from rundiff.experiment.entry import Entry
+from rundiff.experiment.marks import Mark, MarkKind
+from rundiff.experiment.summary import summarize
+from rundiff.read import read
+from rundiff.render.html import render, render_experiment
+from rundiff.render.html.align import align
+from rundiff.render.html.lines import Line
+from rundiff.render.html.noise import is_routine
+from rundiff.render.html.side_by_side import side_by_side
+from rundiff.report import Verdict
+from rundiff.run import Cause
+from tests.logs import BUILT, COMPILING, PAIRS, PASSING, broken, diagnostic, failing, suite
+
+MARKUP = "<img/src=x/onerror=alert(1)>"
+ERROR = diagnostic("error[E0425]: cannot find value `rows` in this scope")
+
+
+class Document(HTMLParser):
+    """A page's tags, its text, and the text of each log line by its anchor."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.ids, self.links, self.lines = Counter(), Counter(), [], {}
+        self._pieces, self._line = [], None
+        self.feed(html)
+        self.text = "".join(self._pieces)
+
+    def handle_starttag(self, tag, attributes):
+        attributes = dict(attributes)
+        self.tags[tag] += 1
+        if "id" in attributes:
+            self.ids[attributes["id"]] += 1
+        if "href" in attributes:
+            self.links.append(attributes["href"])
+        if tag == "div" and "id" in attributes:
+            self._line = attributes["id"]
+            self.lines[self._line] = ""
+
+    def handle_endtag(self, tag):
+        if tag == "div":
+            self._line = None
+
+    def handle_data(self, data):
+        self._pieces.append(data)
+        if self._line:
+            self.lines[self._line] += data
+
+
+def page_of(baselines, candidates):
+    report = compare_logs(baselines, candidates)
+    return report, render(report, {"baseline": [*map(read, baselines)], "candidate": [*map(read, candidates)]})
+
+
+def page(baseline, candidate):
+    return page_of([baseline.encode()], [candidate.encode()])[1]
+
+
+@pytest.mark.parametrize("pair", PAIRS, ids=repr)
+def test_all_evidence_links_to_its_line(pair):
+    report, html = page_of(pair.baselines, pair.candidates)
+    document = Document(html)
+
+    assert max(document.ids.values()) == 1
+    assert {link[1:] for link in document.links} <= set(document.ids)
+    for evidence in [*report.evidence, *(each for finding in report.findings for each in finding.evidence)]:
+        anchor = f"{evidence.side}-{evidence.attempt}-L{evidence.line}"
+        assert f"#{anchor}" in document.links
+        assert "Evidence." in document.lines[anchor]
+
+
+def test_the_verdict_comes_first_and_the_error_is_as_the_compiler_printed_it():
+    text = Document(page(PASSING, broken(ERROR)).partition("<main")[2]).text
+
+    assert text.index("Genuine regression") < text.index(ERROR.strip()) < text.index("Candidate log 8 lines")
+
+
+def test_a_report_without_its_logs_names_the_line_and_links_nowhere():
+    document = Document(render(compare_logs([PASSING.encode()], [broken(ERROR).encode()])))
+
+    assert "candidate, line 2" in document.text
+    assert document.links == ["#main"]
+
+
+def test_an_assertion_shows_left_and_right():
+    html = page(PASSING, failing("assertion `left == right` failed\n  left: 41\n right: 42"))
+
+    assert "<dt>Left</dt><dd><samp>41</samp></dd>" in html
+    assert "<dt>Right</dt><dd><samp>42</samp></dd>" in html
+
+
+def test_the_policy_allows_only_the_files_own_style_and_script():
+    html = page(PASSING, PASSING)
+    policy = html.partition('Content-Security-Policy" content="')[2].partition('"')[0]
+
+    assert policy.startswith("default-src &#39;none&#39;")
+    assert "unsafe" not in policy
+    for opening, closing in (("<style>", "</style>"), ('<script type="module">', "</script>")):
+        digest = hashlib.sha256(html.partition(opening)[2].partition(closing)[0].encode()).digest()
+        assert f"sha256-{base64.b64encode(digest).decode()}" in policy
+
+
+def test_markup_and_direction_overrides_stay_text():
+    candidate = BUILT + diagnostic(f"warning: `{MARKUP}` </pre>\u202e", at=f"{MARKUP}:1:1")
+    candidate += suite(failed={MARKUP: f"{MARKUP}\n"})
+    html = page(PASSING, candidate)
+
+    assert MARKUP in Document(html).text
+    assert "<img" not in html
+    assert "\u202e" not in html
+
+
+@pytest.mark.parametrize(
+    ("line", "routine"),
+    [
+        ("   Compiling libc v0.2.139", True),
+        ("test parse::empty ... ok", True),
+        ("  [8dfed614] Test v1.11.0", True),
+        ('[INFO] running `Command { std: "docker" "rm" }`', True),
+        ("  12:     0x5577cc46bc8c - test::run_test", True),
+        ("             at /rustc/ac68faa2/library/std/src/panicking.rs:581", True),
+        ("test parse::empty ... FAILED", False),
+        ("error: Compiling failed", False),
+        ("[INFO] testing tally-0.1.0 against 1.95.0 for beta-1.96-1", False),
+        ("[ERROR] error running command: no output for 300 seconds", False),
+        ("             at ./src/lib.rs:949:19", False),
+    ],
+)
+def test_what_is_folded(line, routine):
+    assert bool(is_routine(line)) == routine
+
+
+def test_evidence_is_never_folded_though_its_neighbours_are():
+    names = [f"case_{letter}" for letter in "abcdefghijkl"]
+    baseline = BUILT + suite([*names[:6], "sums", *names[6:]])
+    log = page(baseline, failing("boom")).partition('<section id="baseline-1">')[2]
+    before, _, after = log.partition("test sums ... ok")
+
+    assert "6 routine lines" in before
+    assert before.count("<details>") == before.count("</details>")
+    assert "routine lines" in after
+
+
+def test_a_log_of_ten_thousand_lines_is_whole():
+    html = page(PASSING, "".join(f"line {number}\n" for number in range(9_990)) + broken(ERROR))
+
+    assert sum(anchor.startswith("candidate-1") for anchor in Document(html).lines) == 9_998
+    assert len(html) < 1_500_000
+
+
+@pytest.mark.parametrize("filler", ["some output\n" * 200_000, ("x" * 3_000 + "\n") * 1_500], ids=["many", "wide"])
+def test_a_huge_log_makes_a_bounded_page_that_keeps_its_evidence(filler):
+    html = page(PASSING, COMPILING + filler + broken(ERROR) + filler)
+    line = filler.count("\n") + 3
+
+    assert f'class="line-link" href="#candidate-1-L{line}"' in html
+    assert f'id="candidate-1-L{line}" class="cited"' in html
+    assert len(html) < (200_000 if "output" in filler else 3_000_000)
+
+
+def test_thousands_of_failures_make_a_bounded_page():
+    names = [f"case_{number}" for number in range(3_000)]
+    html = page(BUILT + suite(names), BUILT + suite(failed={name: f"{name} is wrong\n" * 3 for name in names}))
+
+    assert "2,900 more are in the JSON report" in html
+    assert len(html) < 1_500_000
+
+
+def differences(baseline, candidate):
+    diff = side_by_side(read(baseline), read(candidate), 1)
+    rows = [row for hunk in diff.hunks if hunk.kind == "different" for row in hunk.rows]
+    return [tuple(cell and "".join(f"[{text}]" if new else text for text, new in cell.pieces) for cell in row) for row in rows]
+
+
+def test_paths_hashes_times_and_order_are_no_difference():
+    candidate = (BUILT + suite(["sums", "parses"])).replace("/home/dev", "/ci/work").replace("0.01s", "7.50s")
+
+    assert differences(PASSING, candidate.replace("0123456789abcdef", "fedcba9876543210")) == []
+
+
+def test_a_changed_line_stands_beside_its_old_self_wherever_it_moved():
+    baseline = "test a ... ok\ntest b ... ok\ntest c ... ok\n"
+    candidate = "test b ... ok\ntest c ... ok\ntest a ... FAILED\n"
+
+    assert differences(baseline, candidate) == [("test a ... [ok]", "test a ... [FAILED]")]
+
+
+def test_a_new_diagnostic_keeps_the_lines_that_an_old_one_has_too():
+    old = diagnostic("warning: unused variable", at="src/old.rs:3:1", source="let x = 1;")
+
+    assert [new for _, new in differences(old, ERROR + old)] == ERROR.rstrip("\n").split("\n")
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_alignment_shows_each_line_once_and_only_the_surplus_differs(seed):
+    chance = random.Random(seed)
+    texts = ["|", "test a ok", "test a FAILED", "test b ok", "note", "done"]
+    baseline, candidate = ([Line(n, chance.choice(texts)) for n in range(chance.randrange(40))] for _ in range(2))
+
+    rows = list(align(baseline, candidate))
+
+    assert sorted(row.baseline for row in rows if row.baseline) == baseline
+    assert [row.candidate for row in rows if row.candidate] == candidate
+    surplus = Counter(line.text for line in candidate) - Counter(line.text for line in baseline)
+    assert Counter(row.candidate.text for row in rows if row.candidate and not row.same) == surplus
+
+
+def regression(name, cause):
+    return Entry(name=name, verdict=Verdict.GENUINE_REGRESSION, cause=Cause.COMPILE_ERROR, root_cause=cause, title=f"Bug {cause}")
+
+
+def test_an_experiment_lists_causes_by_size_with_example_draft_and_retry_list():
+    report = compare_logs([PASSING.encode()], [broken(ERROR).encode()])
+    entries = [
+        regression("alone", "small"),
+        *(regression(f"crate-{number}", "large") for number in range(2)),
+        *(regression(f"old-{number}", "seen") for number in range(3)),
+        Entry(name="slow & steady", verdict=Verdict.SPURIOUS_REGRESSION, cause=Cause.TIMEOUT, retry=True),
+        Entry(name=MARKUP, error=MARKUP),
+    ]
+    mark = Mark(root_cause="seen", kind=MarkKind.KNOWN, link="https://example.org/1")
+    document = Document(render_experiment(summarize(MARKUP, entries, lambda _: report, [mark])))
+
+    order = ["6 genuine regressions in 8 pairs", "Bug large", ERROR.strip(), "# Regression: Bug large", "Bug small", "Already triaged", "Bug seen"]
+    assert sorted(order, key=document.text.index) == order
+    assert [unquote(link) for link in document.links] == ["#main", "data:text/plain;charset=utf-8,slow & steady\n", mark.link]
+    assert not document.tags["img"]
+
+
+def test_an_empty_experiment_has_a_page():
+    assert "No pair has been judged yet." in render_experiment(summarize("empty", [], lambda _: None))
+
+
+@pytest.mark.parametrize("causes", [1, 50, 20_000])
+def test_an_experiment_of_twenty_thousand_pairs_makes_a_bounded_page(causes):
+    entries = [regression(f"crate-{number}", str(number % causes)) for number in range(20_000)]
+
+    assert len(render_experiment(summarize("beta", entries, lambda _: None))) < 800_000

@@ -21,7 +21,7 @@ _POLL_SECONDS = 25  # under the idle limit of common proxies
 _SOCKET_SECONDS = 60
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 15
-_TRIES_TO_REACH = 6  # about 15 s; until a server has answered once, its address may be wrong
+_FEW_TRIES = 6  # about 15 s, for what may never pass: a server that has not answered once, or a fault in it
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504, 507)
 _COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
 
@@ -78,7 +78,7 @@ class Client:
     def _call(
         self, method: str, path: str, body: bytes | None = None, headers: Mapping[str, str] | None = None
     ) -> _Comparison:
-        tries = 0
+        tries = faults = 0
         while True:
             tries += 1
             pause = min(_FIRST_PAUSE * 2 ** min(tries - 1, 10), _LONGEST_PAUSE) * random.uniform(0.8, 1)
@@ -86,11 +86,12 @@ class Client:
                 response = self._request(method, path, body, headers or {})
             except HTTPError as error:
                 problem = f"cannot reach {self._server}: {error.__cause__ or error}"
-                if not self._reached and (isinstance(error, SSLError) or tries == _TRIES_TO_REACH):
+                if not self._reached and (isinstance(error, SSLError) or tries >= _FEW_TRIES):
                     raise ServiceError(problem) from error
             else:
                 self._reached = True
-                if response.status not in _PASSING_STATUSES:
+                faults += response.status == 500
+                if response.status not in _PASSING_STATUSES or faults == _FEW_TRIES:
                     return _comparison(response)
                 problem = _refusal(response)
                 pause = max(pause, _retry_after(response))

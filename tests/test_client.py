@@ -139,10 +139,11 @@ def test_a_job_that_takes_too_long_is_named(server):
         server.client.wait("1a2b")
 
 
-def test_a_server_that_never_answers_is_given_up_early(server, pauses):
-    server.answers = [None]
+@pytest.mark.parametrize(("response", "message"), [(None, "cannot reach"), (answer(500), "answered 500")])
+def test_a_server_that_never_works_is_given_up_early(server, pauses, response, message):
+    server.answers = [response]
 
-    with pytest.raises(ServiceError, match="cannot reach"):
+    with pytest.raises(ServiceError, match=message):
         server.client.submit(LOGS, {})
     assert 10 < sum(pauses) < 20
 

@@ -1,6 +1,19 @@
 from xml.etree import ElementTree
 
+import pytest
+
 from tests import crates
+from tests.servers import Service
+
+
+@pytest.fixture(scope="module")
+def service(tmp_path_factory):
+    with Service(tmp_path_factory.mktemp("data"), public_url="http://127.0.0.1") as service:
+        yield service
+
+
+def stored_verdicts(service, token):
+    return [row["verdict"] for row in service.request("GET", "/api/v1/comparisons", token=token).json()["items"]]
 
 
 def test_github_passes_a_flaky_test(machine):
@@ -39,3 +52,22 @@ def test_gitlab_warns_when_beta_is_missing(machine, tmp_path):
     result, job = machine.gitlab("standalone.yml", {"PATH": f"{tmp_path / 'bin'}:{path}"})
 
     assert result.status == job["allow_failure"]["exit_codes"]
+
+
+def test_github_has_the_server_judge(machine, service):
+    crates.crate(machine.checkout, crates.NO_LONGER_COMPILES)
+    token = service.create_token("github")
+
+    result = machine.workflow("server.yml", {"vars.RUNDIFF_SERVER": service.url, "secrets.RUNDIFF_TOKEN": token})
+
+    assert (result.status, stored_verdicts(service, token)) == (1, ["genuine_regression"])
+    assert token not in result.log
+
+
+def test_gitlab_sends_the_server_every_attempt(machine, service):
+    crates.crate(machine.checkout, crates.FLAKY)
+    token = service.create_token("gitlab")
+
+    result, _ = machine.gitlab("server.yml", {"RUNDIFF_SERVER": service.url, "RUNDIFF_TOKEN": token})
+
+    assert (result.status, stored_verdicts(service, token)) == (0, ["spurious_regression"])

@@ -1,4 +1,7 @@
-"""Each side is a script of its attempts, a letter each. The last letter repeats."""
+"""Each side is a script of its attempts, a letter each. The last letter repeats.
+
+An attempt Passes, Fails its first suite, fails a Later one, has a compile Error or no Network, or runs out of Time.
+"""
 
 import pytest
 
@@ -6,36 +9,19 @@ from rundiff.engine import parse
 from rundiff.judge.context import Context
 from rundiff.judge.verdict import judge
 from rundiff.runner.reruns import next_side
+from tests.logs import BUILT, broken, diagnostic, panic, suite
 
 ATTEMPTS = 4
-BUILT = """\
-   Compiling tally v0.1.0 (/home/ci/tally)
-    Finished `test` profile [unoptimized + debuginfo] target(s) in 0.21s
-"""
 
-
-def suite(target, test, passes):
-    head = f"     Running {target} (target/debug/deps/{test}-1f2e3d4c5b6a7980)\n\nrunning 1 test\n"
-    counts = "0 ignored; 0 measured; 0 filtered out; finished in 0.00s\n\n"
-    if passes:
-        return f"{head}test {test} ... ok\n\ntest result: ok. 1 passed; 0 failed; {counts}"
-    return (
-        f"{head}test {test} ... FAILED\n\nfailures:\n\n---- {test} stdout ----\n"
-        f"thread '{test}' panicked at src/lib.rs:3:5:\nassertion failed: {test}()\n\n"
-        f"failures:\n    {test}\n\ntest result: FAILED. 0 passed; 1 failed; {counts}"
-        "error: test failed, to rerun pass `--lib`\n"
-    )
-
-
-FIRST_PASSES = BUILT + suite("unittests src/lib.rs", "adds", True)
+FIRST_PASSES = BUILT + suite(["adds"])
+LATER = "tests/parse.rs"
 FAILED = "[rundiff] exited with status 101"
 ATTEMPT = {
-    "P": FIRST_PASSES + suite("tests/parse.rs", "parses", True) + "[rundiff] exited with status 0",
-    "F": BUILT + suite("unittests src/lib.rs", "adds", False) + FAILED,
-    "L": FIRST_PASSES + suite("tests/parse.rs", "parses", False) + FAILED,  # a later suite fails
-    "E": "   Compiling tally v0.1.0 (/home/ci/tally)\nerror[E0308]: mismatched types\n --> src/lib.rs:7:20\n\n"
-    "error: could not compile `tally` (lib) due to 1 previous error\n" + FAILED,
-    "N": "error: failed to get `itoa` as a dependency of package `tally v0.1.0 (/home/ci/tally)`\n\n"
+    "P": FIRST_PASSES + suite(["parses"], target=LATER) + "[rundiff] exited with status 0",
+    "F": BUILT + suite(failed={"adds": panic("assertion failed: adds()", "adds")}) + FAILED,
+    "L": FIRST_PASSES + suite(failed={"parses": panic("no digit", "parses")}, target=LATER) + FAILED,
+    "E": broken(diagnostic("error[E0308]: mismatched types")) + FAILED,
+    "N": "error: failed to get `itoa` as a dependency of package `tally v0.1.0 (/home/dev/tally)`\n\n"
     "Caused by:\n  [6] Couldn't resolve host name (Could not resolve host: example.com)\n" + FAILED,
     "T": FIRST_PASSES + "[rundiff] stopped at the time limit of 60 s",
     "?": "[rundiff] exited with status 1",

@@ -1,0 +1,1 @@
+"""Measures rundiff and its references on the same logs, in one run. See docs/speed.md."""

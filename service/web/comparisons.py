@@ -6,12 +6,13 @@ from flask import Response, redirect, request, url_for
 from flask.typing import ResponseReturnValue
 
 from rundiff.render import formats
+from rundiff.render.html.lines import page_number
 from rundiff.report import Report, Side
 from service import comparisons, experiments, triage
 from service.access import backend
 from service.api.requests import NewOverride
 from service.comparisons import Comparison
-from service.web.pages import attachment, filled, last_page, next_address, render_page
+from service.web.pages import attachment, filled, next_address, render_page
 from service.web.session import guarded, project
 
 LINES_PER_PAGE = 2500
@@ -62,7 +63,7 @@ def render_view(template: str, comparison: Comparison, report: Report | None, **
 
 def line_linker(comparison: Comparison) -> Callable[[Side, int, int], str]:
     def line_url(side: Side, attempt: int, line: int) -> str:
-        page = last_page(line, LINES_PER_PAGE)
+        page = page_number(line, LINES_PER_PAGE)
         where = {"id": comparison.id, "side": side, "attempt": attempt, "page": page if page > 1 else None}
         return url_for("web.logs.show", _anchor=f"L{line}", **where)  # type: ignore[arg-type]
 

@@ -7,13 +7,14 @@ from flask.typing import ResponseReturnValue
 
 from rundiff.experiment.marks import MarkKind
 from rundiff.experiment.summary import Summary, retry_list
+from rundiff.render.html.lines import page_number
 from service import comparisons, experiments, triage
 from service.access import backend
 from service.api.requests import ExperimentQuery, NewMark
 from service.errors import NotFoundError
 from service.experiments import Experiment
 from service.web.comparisons import line_linker
-from service.web.pages import asked_filters, asked_position, attachment, filled, last_page, next_address, render_page
+from service.web.pages import asked_filters, asked_position, attachment, filled, next_address, render_page
 from service.web.session import guarded, project
 
 CAUSES_PER_PAGE = 50
@@ -31,7 +32,7 @@ def index() -> str:
 @routes.get("/experiments/<id>")
 def show(id: str) -> str:
     experiment, summary = _summarized(id)
-    last = last_page(len(summary.groups), CAUSES_PER_PAGE)
+    last = page_number(len(summary.groups), CAUSES_PER_PAGE)
     page = min(asked_position().get("page", 1), last)
     groups = [*summary.new_groups, *summary.marked_groups][(page - 1) * CAUSES_PER_PAGE : page * CAUSES_PER_PAGE]
     examples = comparisons.named(backend(), project(), id, [group.example for group in groups])
@@ -66,9 +67,12 @@ def pair(id: str) -> ResponseReturnValue:
 
 
 @routes.get("/experiments/<id>/causes/<root_cause>")
-def members(id: str, root_cause: str) -> str:
+def members(id: str, root_cause: str) -> ResponseReturnValue:
     experiment, summary = _summarized(id)
-    group = experiments.root_cause(summary, root_cause)
+    try:
+        group = experiments.root_cause(summary, root_cause)
+    except NotFoundError:  # as when its last pair has just been overruled
+        return redirect(url_for(".show", id=id))
     page = experiments.members(backend(), project(), experiment, group, after=request.args.get("after"))
     return render_page("experiment_pairs.html", experiment=experiment, group=group, page=page)
 

@@ -7,16 +7,16 @@ from flask.typing import ResponseReturnValue
 
 from rundiff.errors import LogError
 from rundiff.log import Log
-from rundiff.render.html.lines import count_lines, page_holding
+from rundiff.render.html.lines import count_lines, page_lines, page_number
 from rundiff.render.html.log_view import view_page
-from rundiff.render.html.side_by_side import MAX_COMPARED, deciding_line, side_by_side
+from rundiff.render.html.side_by_side import MAX_COMPARED, side_by_side
 from rundiff.report import Side
 from service import comparisons
 from service.access import backend
 from service.comparisons import SIDES, Comparison
 from service.errors import NotFoundError, RefusalError
 from service.web.comparisons import LINES_PER_PAGE, line_linker, load, render_view
-from service.web.pages import asked_position, attachment, last_page
+from service.web.pages import asked_position, attachment
 from service.web.session import guarded, project
 
 _LOG = "/comparisons/<id>/<any(baseline, candidate):side>/<int(min=1):attempt>"
@@ -36,7 +36,7 @@ def show(id: str, side: Side, attempt: int) -> ResponseReturnValue:
     with _READING:
         log = _read(comparison, side, attempt)
         last = _check_page(page, count_lines(log), LINES_PER_PAGE)
-        view = view_page(report, side, attempt, log, page_holding(page * LINES_PER_PAGE, LINES_PER_PAGE))
+        view = view_page(report, side, attempt, log, page_lines(page, LINES_PER_PAGE))
     return render_view("comparison_log.html", comparison, report, view=view, page=page, last_page=last)
 
 
@@ -51,12 +51,12 @@ def download(id: str, side: Side, attempt: int) -> Response:
 @routes.get("/comparisons/<id>/side-by-side")
 def both(id: str) -> str:
     comparison, report = load(id)
-    page = asked_position().get("page") or last_page(deciding_line(report) if report else 1, MAX_COMPARED)
+    page = asked_position().get("page")
     with _READING:
         baseline, candidate = (_read(comparison, side, 1) for side in SIDES)
-        diff = side_by_side(baseline, candidate, page * MAX_COMPARED)
-    last = _check_page(page, diff.total, MAX_COMPARED)
-    return render_view("comparison_both.html", comparison, report, diff=diff, page=page, last_page=last)
+        diff = side_by_side(report, baseline, candidate, page)
+    last = _check_page(diff.page, diff.total, MAX_COMPARED)
+    return render_view("comparison_both.html", comparison, report, diff=diff, last_page=last)
 
 
 def _read(comparison: Comparison, side: Side, attempt: int) -> Log:
@@ -68,7 +68,7 @@ def _read(comparison: Comparison, side: Side, attempt: int) -> Log:
 
 def _check_page(page: int, lines: int, size: int) -> int:
     """The number of the last page, which `page` may not be past."""
-    last = last_page(lines, size)
+    last = page_number(lines, size)
     if page > last:
         raise NotFoundError(f"the log ends at line {lines:,}")
     return last

@@ -52,10 +52,6 @@ def asked_filters(**fixed: Any) -> Filters:
     return Filters(**filled(ComparisonQuery(only=("search", "verdict", "cause", "status")), request.args), **fixed)
 
 
-def last_page(count: int, size: int) -> int:
-    return max(count - 1, 0) // size + 1
-
-
 def here(**changes: object) -> str:
     """This page's address, with other values in its query. None removes one."""
     query = urlencode({name: value for name, value in (request.args.to_dict() | changes).items() if value})

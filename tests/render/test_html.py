@@ -176,9 +176,12 @@ def test_thousands_of_failures_make_a_bounded_page():
 
 
 def differences(baseline, candidate):
-    diff = side_by_side(read(baseline), read(candidate), 1)
-    rows = [row for hunk in diff.hunks if hunk.kind == "different" for row in hunk.rows]
-    return [tuple(cell and "".join(f"[{text}]" if new else text for text, new in cell.pieces) for cell in row) for row in rows]
+    diff = side_by_side(None, read(baseline), read(candidate))
+    rows = [row[:2] for hunk in diff.hunks for row in hunk.rows if not row.same]
+    return [
+        tuple(cell and "".join(f"[{text}]" if new else text for text, new in cell.pieces) for cell in row)
+        for row in rows
+    ]
 
 
 def test_paths_hashes_times_and_order_are_no_difference():
@@ -215,7 +218,9 @@ def test_alignment_shows_each_line_once_and_only_the_surplus_differs(seed):
 
 
 def regression(name, cause):
-    return Entry(name=name, verdict=Verdict.GENUINE_REGRESSION, cause=Cause.COMPILE_ERROR, root_cause=cause, title=f"Bug {cause}")
+    return Entry(
+        name=name, verdict=Verdict.GENUINE_REGRESSION, cause=Cause.COMPILE_ERROR, root_cause=cause, title=f"Bug {cause}"
+    )
 
 
 def test_an_experiment_lists_causes_by_size_with_example_draft_and_retry_list():
@@ -230,9 +235,21 @@ def test_an_experiment_lists_causes_by_size_with_example_draft_and_retry_list():
     mark = Mark(root_cause="seen", kind=MarkKind.KNOWN, link="https://example.org/1")
     document = Document(render_experiment(summarize(MARKUP, entries, lambda _: report, [mark])))
 
-    order = ["6 genuine regressions in 8 pairs", "Bug large", ERROR.strip(), "# Regression: Bug large", "Bug small", "Already triaged", "Bug seen"]
+    order = [
+        "6 genuine regressions in 8 pairs",
+        "Bug large",
+        ERROR.strip(),
+        "# Regression: Bug large",
+        "Bug small",
+        "Already triaged",
+        "Bug seen",
+    ]
     assert sorted(order, key=document.text.index) == order
-    assert [unquote(link) for link in document.links] == ["#main", "data:text/plain;charset=utf-8,slow & steady\n", mark.link]
+    assert [unquote(link) for link in document.links] == [
+        "#main",
+        "data:text/plain;charset=utf-8,slow & steady\n",
+        mark.link,
+    ]
     assert not document.tags["img"]
 
 

@@ -6,7 +6,7 @@ from urllib.parse import quote
 from rundiff.experiment.summary import Summary, retry_list
 from rundiff.log import Log
 from rundiff.render.html.log_view import LogView, view_whole
-from rundiff.render.html.side_by_side import deciding_line, side_by_side
+from rundiff.render.html.side_by_side import side_by_side
 from rundiff.render.html.standalone import render_file
 from rundiff.report import Report, Side
 
@@ -24,7 +24,7 @@ def render(report: Report, logs: Mapping[Side, Sequence[Log]] | None = None) -> 
         for side in SIDES
         for attempt, log in enumerate(logs[side], 1)
     ]
-    diff = side_by_side(logs["baseline"][0], logs["candidate"][0], deciding_line(report))
+    diff = side_by_side(report, logs["baseline"][0], logs["candidate"][0])
     return render_file("comparison_file.html", report=report, views=views, diff=diff, line_url=_Anchors(views))
 
 

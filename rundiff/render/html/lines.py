@@ -38,10 +38,13 @@ def read_lines(log: Log, numbers: Collection[int], allowance: int) -> list[Line]
     return lines
 
 
-def page_holding(line: int, size: int) -> range:
-    """The numbers of the `size` lines on the page with this one."""
-    first = (line - 1) // size * size + 1
-    return range(first, first + size)
+def page_number(item: int, size: int) -> int:
+    """The page that holds an item, both counted from 1."""
+    return max(item - 1, 0) // size + 1
+
+
+def page_lines(page: int, size: int) -> range:
+    return range((page - 1) * size + 1, page * size + 1)
 
 
 def cut(text: str, width: int) -> str:

@@ -1,26 +1,26 @@
 """Two logs side by side, cut down to their differences."""
 
 import re
-from collections.abc import Iterator
-from itertools import groupby
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from typing import NamedTuple
 
 from msgspec import Struct
 
 from rundiff.log import Log
 from rundiff.normalize import normalize_line
 from rundiff.render.html.align import Row, align
-from rundiff.render.html.lines import Line, count_lines, cut, page_holding, read_lines
+from rundiff.render.html.lines import Line, count_lines, cut, page_lines, page_number, read_lines
 from rundiff.render.html.noise import is_chatter
-from rundiff.report import Report
+from rundiff.report import Evidence, Report
 
 MAX_COMPARED = 20_000
 """Lines of each log that one view compares."""
 
 MAX_ROWS = 1500
 MAX_WIDTH = 400
-MAX_HUNK = 60
-CONTEXT = 2
+# Rows shown at each end of a run.
+SAME_ENDS, DIFFERENT_ENDS = 2, 30
 
 _WORD = re.compile(r"\s+|\S+")
 
@@ -30,66 +30,78 @@ class Cell(NamedTuple):
     pieces: list[tuple[str, bool]]  # the line's text, and whether its counterpart lacks that piece
 
 
+class ShownRow(NamedTuple):
+    baseline: Cell | None
+    candidate: Cell | None
+    same: bool
+
+
 class Hunk(Struct, frozen=True):
-    kind: Literal["same", "different"]
-    rows: tuple[tuple[Cell | None, Cell | None], ...] = ()
-    skipped: int = 0  # rows of this kind that follow and are not shown
+    """Rows that are shown, or a count of those left out."""
+
+    rows: tuple[ShownRow, ...] = ()
+    left_out: int = 0
+    different: int = 0  # of those left out
 
 
 class SideBySide(Struct, frozen=True, kw_only=True):
-    page: range  # the lines compared
+    page: int
+    compared: range
     total: int  # lines of the longer log
     only_in_baseline: int
     only_in_candidate: int
     hunks: tuple[Hunk, ...]
-    complete: bool  # every hunk is shown
 
 
-def deciding_line(report: Report) -> int:
-    evidence = report.findings[0].evidence if report.findings else report.evidence
-    return evidence[0].line if evidence else 1
-
-
-def side_by_side(baseline: Log, candidate: Log, line: int) -> SideBySide:
-    """Compare the logs, or of very long ones the part that holds `line`."""
-    page = page_holding(line, MAX_COMPARED)
-    rows = list(align(_compared(baseline, page), _compared(candidate, page)))
+def side_by_side(report: Report | None, baseline: Log, candidate: Log, page: int | None = None) -> SideBySide:
+    """Compare the logs. Of very long ones compare a page, by default the one with the deciding evidence."""
+    deciding = _deciding(report)
+    page = page or page_number(deciding.line if deciding else 1, MAX_COMPARED)
+    compared = page_lines(page, MAX_COMPARED)
+    rows = list(align(_compared(baseline, compared), _compared(candidate, compared)))
     different = [row for row in rows if not row.same]
-    hunks = list(_hunks(rows))
-    shown = _first_rows(hunks)
+    shown = {*islice(_ends_of_runs(rows), MAX_ROWS), *_around(rows, deciding)}
     return SideBySide(
         page=page,
+        compared=compared,
         total=max(count_lines(baseline), count_lines(candidate)),
         only_in_baseline=sum(row.baseline is not None for row in different),
         only_in_candidate=sum(row.candidate is not None for row in different),
-        hunks=shown,
-        complete=len(shown) == len(hunks),
+        hunks=tuple(_hunks(rows, shown)),
     )
 
 
-def _compared(log: Log, page: range) -> list[Line]:
-    return [line for line in read_lines(log, page, len(page)) if not is_chatter(line.text)]
+def _deciding(report: Report | None) -> Evidence | None:
+    if report is None:
+        return None
+    evidence = report.findings[0].evidence if report.findings else report.evidence
+    return next((each for each in evidence if each.attempt == 1), None)
 
 
-def _hunks(rows: list[Row]) -> Iterator[Hunk]:
-    for same, group in groupby(rows, key=lambda row: row.same):
-        run = list(group)
-        if not same:
-            yield Hunk("different", tuple(map(_cells, run[:MAX_HUNK])), max(len(run) - MAX_HUNK, 0))
-        elif len(run) <= 2 * CONTEXT + 1:
-            yield Hunk("same", tuple(map(_cells, run)))
+def _compared(log: Log, numbers: range) -> list[Line]:
+    return [line for line in read_lines(log, numbers, len(numbers)) if not is_chatter(line.text)]
+
+
+def _ends_of_runs(rows: list[Row]) -> Iterator[int]:
+    for same, group in groupby(range(len(rows)), key=lambda index: rows[index].same):
+        run, ends = list(group), SAME_ENDS if same else DIFFERENT_ENDS
+        yield from run if len(run) <= 2 * ends + 1 else run[:ends] + run[-ends:]
+
+
+def _around(rows: list[Row], evidence: Evidence | None) -> Iterable[int]:
+    for index, row in enumerate(rows):
+        if evidence and (line := getattr(row, evidence.side)) and line.number == evidence.line:
+            return range(index - SAME_ENDS, index + DIFFERENT_ENDS)
+    return ()
+
+
+def _hunks(rows: list[Row], shown: set[int]) -> Iterator[Hunk]:
+    for is_shown, group in groupby(range(len(rows)), key=shown.__contains__):
+        run = [rows[index] for index in group]
+        if is_shown:
+            yield Hunk(tuple(ShownRow(*_cells(row), row.same) for row in run))
         else:
-            yield Hunk("same", tuple(map(_cells, run[:CONTEXT])), len(run) - 2 * CONTEXT)
-            yield Hunk("same", tuple(map(_cells, run[-CONTEXT:])))
-
-
-def _first_rows(hunks: list[Hunk]) -> tuple[Hunk, ...]:
-    rows = 0
-    for index, hunk in enumerate(hunks):
-        rows += len(hunk.rows)
-        if rows > MAX_ROWS:
-            return tuple(hunks[:index])
-    return tuple(hunks)
+            yield Hunk(left_out=len(run), different=sum(not row.same for row in run))
 
 
 def _cells(row: Row) -> tuple[Cell | None, Cell | None]:

@@ -40,17 +40,18 @@ async function keepLive() {
     await new Promise((resolve) => setTimeout(resolve, 1000 * main.dataset.live));
     const response = document.hidden ? null : await fetch(location.href).catch(() => null);
     if (!response || response.status === 429 || response.status >= 500) continue;
+    if (response.redirected) return location.reload(); // the session has ended
     const page = new DOMParser().parseFromString(await response.text().catch(() => ""), "text/html");
     const fresh = page.querySelector("main");
-    if (fresh) update(main, fresh, page.title);
+    if (fresh && !fresh.isEqualNode(main)) update(main, fresh, page.title);
   }
 }
 
 function update(main, fresh, title) {
-  // Someone who has opened a cause or is in a form keeps their place, and only the progress moves.
-  if (main.querySelector(":focus, .cause[open]")) {
-    const progress = fresh.querySelector("#progress");
-    if (progress) main.querySelector("#progress")?.replaceWith(progress);
+  // Someone at work in an experiment keeps their place, and only the progress moves.
+  const progress = fresh.querySelector("#progress");
+  if (progress && main.querySelector(".entries > [open], :focus-visible")) {
+    main.querySelector("#progress").replaceWith(progress);
     return;
   }
   main.replaceChildren(...fresh.childNodes);

@@ -1,13 +1,17 @@
 """The application under gunicorn."""
 
+import json
 import logging
 import socket
+from contextlib import suppress
 from typing import Any
 
 from celery.platforms import set_pdeathsig  # type: ignore[attr-defined]
 from flask import Flask
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
+from gunicorn.http.errors import ParseException
+from gunicorn.workers.gthread import ThreadWorker
 
 from service.addresses import is_loopback
 from service.app import create_app
@@ -24,7 +28,7 @@ def run(settings: Settings, listener: socket.socket, grace_seconds: int) -> None
         settings,
         loopback,
         bind=f"fd://{listener.detach()}",
-        worker_class="gthread",
+        worker_class=_Worker,
         threads=THREADS,
         graceful_timeout=grace_seconds,
         control_socket_disable=True,
@@ -46,6 +50,19 @@ class _Server(BaseApplication):
 
     def load(self) -> Flask:
         return create_app(Backend(self._settings), loopback=self._loopback)
+
+
+class _Worker(ThreadWorker):
+    def handle_error(self, req: object, client: socket.socket, addr: object, exc: Exception) -> None:
+        """gunicorn answers a malformed request in HTML, and logs the header at fault, which may hold a token."""
+        if not isinstance(exc, ParseException):
+            super().handle_error(req, client, addr, exc)
+            return
+        message = f"the request is malformed, or its URL or headers are too long ({type(exc).__name__})"
+        body = json.dumps({"code": 400, "status": "Bad Request", "message": message, "errors": {}})
+        head = f"Connection: close\r\nContent-Type: application/json\r\nContent-Length: {len(body)}"
+        with suppress(OSError):
+            client.sendall(f"HTTP/1.1 400 Bad Request\r\n{head}\r\n\r\n{body}".encode())
 
 
 class _SharedLog(Logger):

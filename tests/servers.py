@@ -46,6 +46,13 @@ def is_listening(port):
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
+def is_gone(process):
+    try:
+        return process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
 class Program:
     """A server that runs within `with`, and may be stopped, killed and started again meanwhile."""
 
@@ -75,10 +82,12 @@ class Program:
         return []
 
     def kill(self):
-        for member in self.family():
+        family = self.family()
+        for member in family:
             with suppress(psutil.NoSuchProcess):
                 member.kill()
         self.process.wait()
+        eventually(lambda: all(map(is_gone, family)))
 
 
 class Rundiff(Program):
@@ -109,10 +118,10 @@ class Rundiff(Program):
         entries = (json.loads(line) for line in self.output().split("\n")[:-1] if line.startswith("{"))
         return [entry for entry in entries if entry["event"] == name]
 
-    def part(self, name):
-        """The latest process of that name that it has started: api, judge, deliver, unpack or sweeper."""
-        started = eventually(lambda: [entry for entry in self.events("process_started") if entry["process"] == name])
-        return psutil.Process(started[-1]["pid"])
+    def parts(self, name):
+        """Its living processes of that name: api, judge, deliver, unpack or sweeper."""
+        pids = {entry["pid"] for entry in self.events("process_started") if entry["process"] == name}
+        return [member for member in self.family() if member.pid in pids and not is_gone(member)]
 
 
 class Service(Rundiff):
@@ -123,6 +132,10 @@ class Service(Rundiff):
         self.url = f"http://127.0.0.1:{self.port}"
         self._pool = urllib3.PoolManager(maxsize=32, retries=False, timeout=90)
         super().__init__(data_dir, "serve", "--port", self.port, "--workers", workers, *options, **settings)
+
+    def kill(self):
+        super().kill()
+        eventually(lambda: not is_listening(self.port))
 
     def start(self):
         super().start()

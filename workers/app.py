@@ -1,13 +1,14 @@
-"""The Celery workers: one for each lane, so that no kind of work can hold up another."""
+"""The Celery workers. Each serves one lane, so that no kind of work can hold up another."""
 
-import functools
 import os
+import threading
+import time
 import warnings
-from collections.abc import Callable
 
 import structlog
-from celery import Celery, signals
+from celery import signals
 from celery.exceptions import SecurityWarning
+from celery.worker import state
 
 from service.backend import Backend
 from service.queue import Lane, celery_app
@@ -18,26 +19,35 @@ from workers.limits import limit_memory
 
 log = structlog.get_logger()
 
-_TASKS = {Lane.JUDGE: judging.judge_next, Lane.UNPACK: unpacking.unpack_next, Lane.DELIVER: delivery.deliver_due}
+_TASKS = {Lane.JUDGE: judging.judge_next, Lane.UNPACK: unpacking.unpack_next, Lane.DELIVER: delivery.deliver_next}
 _IDLE_POLL_SECONDS = 0.1  # of the embedded queue, in the lanes where no one waits on a single task
 
 
-def run_worker(settings: Settings, lane: Lane, concurrency: int) -> None:
+def run_worker(settings: Settings, lane: Lane) -> None:
     """Until SIGTERM, after which it finishes the tasks that it has begun."""
+    backend = Backend(settings)
     app = celery_app(settings, socket_timeout=30)
     app.conf.update(worker_prefetch_multiplier=1, broker_connection_max_retries=None, worker_redirect_stdouts=False)
-    if lane == Lane.JUDGE:  # for a job that is stuck where its own limit cannot reach it
-        app.conf.task_time_limit = settings.job_seconds + 60
-    elif not settings.broker_url:
+    if lane != Lane.JUDGE and not settings.broker_url:
         app.conf.broker_transport_options["polling_interval"] = _IDLE_POLL_SECONDS
-    _register(app, settings, lane, _TASKS[lane])
+
+    @app.task(name=lane.value)
+    def task() -> None:
+        _work(backend, lane)
+
     signals.setup_logging.connect(lambda **_: None, weak=False)  # a handler here keeps Celery from replacing ours
-    signals.worker_process_init.connect(lambda **_: limit_memory(settings.job_memory_bytes), weak=False)
+    signals.worker_shutting_down.connect(lambda **_: threading.Thread(target=_exit_once_idle).start(), weak=False)
     warnings.simplefilter("ignore", SecurityWarning)  # about root, where it matters only with pickled tasks
+    if lane == Lane.DELIVER:
+        pool, concurrency = "threads", delivery.THREADS
+    else:
+        # Not prefork: on the embedded queue its children share a lock, and killing an idle one stops them all.
+        pool, concurrency = "solo", 1
+        limit_memory(settings.job_memory_bytes)
     app.set_default()
     app.Worker(
         queues=[lane.value],
-        pool="threads" if lane == Lane.DELIVER else "prefork",
+        pool=pool,
         concurrency=concurrency,
         quiet=True,
         without_gossip=True,
@@ -46,16 +56,15 @@ def run_worker(settings: Settings, lane: Lane, concurrency: int) -> None:
     ).start()
 
 
-def _register(app: Celery, settings: Settings, lane: Lane, work: Callable[[Backend], None]) -> None:
-    @functools.cache
-    def backend_of(_process: int) -> Backend:
-        return Backend(settings)
+def _work(backend: Backend, lane: Lane) -> None:
+    try:
+        _TASKS[lane](backend)
+    except UNAVAILABLE as error:  # the sweeper wakes a worker once the database is back
+        log.warning("storage_unavailable", error=str(getattr(error, "orig", error)))
 
-    @app.task(name=lane.value)
-    def task() -> None:
-        try:
-            work(backend_of(os.getpid()))
-        except UNAVAILABLE as error:  # the sweeper wakes a worker once the database is back
-            log.warning("storage_unavailable", error=str(getattr(error, "orig", error)))
-        except MemoryError:  # Celery would stop the whole worker
-            log.exception("out_of_memory")
+
+def _exit_once_idle() -> None:
+    """Celery's own way out takes seconds more, to put back messages that no one needs."""
+    while state.reserved_requests:
+        time.sleep(0.02)
+    os._exit(0)

@@ -44,7 +44,7 @@ def has_work(connection: Connection) -> bool:
     return connection.execute(_due()).first() is not None
 
 
-def deliver_due(backend: Backend) -> None:
+def deliver_next(backend: Backend) -> None:
     """Deliver the webhook that has been due longest."""
     settings = backend.settings
     lease = now() + timedelta(seconds=settings.webhook_seconds + settings.lease_seconds)

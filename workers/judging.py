@@ -21,7 +21,7 @@ from service.queue import Lane
 from service.store.database import UNAVAILABLE
 from service.store.tables import attempts, comparisons, logs
 from workers import leases, outcomes
-from workers.limits import OutOfTime, time_limit
+from workers.limits import OutOfTime, last_resort, time_limit
 from workers.outcomes import Failed, Judged
 
 log = structlog.get_logger()
@@ -51,7 +51,8 @@ def judge_next(backend: Backend) -> None:
     if more_wait:
         backend.queue.wake(Lane.JUDGE)
     with leases.renewing(backend, lease):
-        ended = list(_judge_all(backend, jobs))
+        with last_resort(backend.settings.job_seconds + 60):
+            ended = list(_judge_all(backend, jobs))
         with backend.database.write() as connection:
             held = leases.lock(connection, lease)
             ended = [outcome for outcome in ended if outcome.job["id"] in held]

@@ -1,10 +1,13 @@
 """A job's limits of time and memory. They work in the main thread of a worker's own process."""
 
+import faulthandler
 import resource
 import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_STDERR = 2
 
 
 class OutOfTime(BaseException):
@@ -23,6 +26,16 @@ def time_limit(seconds: float) -> Iterator[None]:
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, previous)
+
+
+@contextmanager
+def last_resort(seconds: float) -> Iterator[None]:
+    """End the process, with its stacks in the log, if it is stuck where no signal handler can run."""
+    faulthandler.dump_traceback_later(seconds, exit=True, file=_STDERR)
+    try:
+        yield
+    finally:
+        faulthandler.cancel_dump_traceback_later()
 
 
 def limit_memory(max_bytes: int) -> None:

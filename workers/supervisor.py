@@ -15,7 +15,7 @@ from msgspec import Struct
 from service.backend import Backend
 from service.queue import Lane
 from service.settings import Settings
-from workers import delivery, sweeper
+from workers import sweeper
 from workers.app import run_worker
 
 log = structlog.get_logger()
@@ -23,7 +23,7 @@ log = structlog.get_logger()
 GRACE_SECONDS = 25
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_RESTART_SECONDS = 1
+_RESTART_SECONDS = 0.5
 
 
 class Part(Struct, frozen=True):
@@ -34,10 +34,10 @@ class Part(Struct, frozen=True):
 
 def worker_parts(settings: Settings, judges: int) -> list[Part]:
     return [
-        Part("judge", lambda: run_worker(settings, Lane.JUDGE, judges)),
-        Part("deliver", lambda: run_worker(settings, Lane.DELIVER, delivery.THREADS)),
+        *[Part("judge", lambda: run_worker(settings, Lane.JUDGE))] * judges,
+        Part("deliver", lambda: run_worker(settings, Lane.DELIVER)),
         # An archive may take an hour, and the next worker resumes it where this one stops.
-        Part("unpack", lambda: run_worker(settings, Lane.UNPACK, 1), grace_seconds=0),
+        Part("unpack", lambda: run_worker(settings, Lane.UNPACK), grace_seconds=0),
         Part("sweeper", lambda: sweeper.run(Backend(settings)), grace_seconds=0),
     ]
 
@@ -48,19 +48,21 @@ def supervise(parts: Sequence[Part]) -> None:
     for number in _STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, lambda number, _: received.append(number))
-    running = {part.name: _start(part) for part in parts}
+    running = [_start(part) for part in parts]
     try:
         while not received:
             time.sleep(0.1)
-            for part in parts:
-                if not received and not running[part.name].is_alive():
-                    log.warning("process_died", process=part.name, exit_code=running[part.name].exitcode)
-                    _kill(running[part.name])
-                    time.sleep(_RESTART_SECONDS)
-                    running[part.name] = _start(part)
+            dead = [index for index, process in enumerate(running) if not process.is_alive()]
+            if dead:
+                time.sleep(_RESTART_SECONDS)  # so that a part that cannot start does not spin
+            for index in dead:
+                log.warning("process_died", process=parts[index].name, exit_code=running[index].exitcode)
+                _kill(running[index])
+                running[index] = _start(parts[index])
     finally:
         log.info("stopping")
-        _stop([(running[part.name], part.grace_seconds) for part in parts], lambda: len(received) > 1)
+        graces = [part.grace_seconds for part in parts]
+        _stop(list(zip(running, graces, strict=True)), lambda: len(received) > 1)
 
 
 def _start(part: Part) -> BaseProcess:

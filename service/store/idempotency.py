@@ -17,7 +17,7 @@ def once(
     """The id that `make` returns, or returned when this key was first used. `made` is the column that keeps it."""
     if key is None:
         return make()
-    fingerprint = hashlib.sha256(msgspec.json.encode([made.name, request], order="sorted")).hexdigest()
+    fingerprint = hashlib.sha256(msgspec.json.encode([str(made), request], order="sorted")).hexdigest()
     this_key = (keys.c.project == project) & (keys.c.key == key)
     # A twin of this request that is still under way makes this wait until it has committed.
     reserve = upsert(connection, keys).values(project=project, key=key, fingerprint=fingerprint)

@@ -53,6 +53,7 @@ class Role(StrEnum):
 
     MESSAGE = "message"  # the failure in its own words: a tool's error, a panic, an exception, their causes
     OUTPUT = "output"  # what the failing test or script printed on the way
+    CHILD = "child"  # what another process printed past the harness, while only this test failed
     VALUE = "value"  # a value that an assertion compared
 
 

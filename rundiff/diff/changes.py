@@ -16,8 +16,16 @@ def diagnostic_changes(baseline: Run, candidate: Run, failures: Matching[Failure
     matching = match_diagnostics(baseline.diagnostics, candidate.diagnostics)
     if not matching.old and not matching.new:
         return DiagnosticChanges()
+    # An error that now points at another line is one failure on both sides, and an echo is none.
+    left = {id(diagnostic) for diagnostic in (*matching.old, *matching.new)}
+    moved = [pair for pair in failures.pairs if all(id(failure.diagnostic) in left for failure in pair)]
+    failing = {id(failure.diagnostic) for failure in (*baseline.failures, *candidate.failures)}
+    failing -= {id(failure.diagnostic) for pair in moved for failure in pair}
+    olds, news = (
+        [d for d in side if d.level is Level.WARNING or (_by_place(d) and id(d) in failing)]
+        for side in (matching.old, matching.new)
+    )
     # Errors with no line of source are told apart as failures, by more than their headline.
-    olds, news = ([d for d in side if _by_place(d)] for side in (matching.old, matching.new))
     olds += [f.diagnostic for f in failures.old if f.diagnostic and not _by_place(f.diagnostic)]
     news += [f.diagnostic for f in failures.new if f.diagnostic and not _by_place(f.diagnostic)]
     before, after = Reach(baseline, candidate), Reach(candidate, baseline)
@@ -33,7 +41,7 @@ def diagnostic_changes(baseline: Run, candidate: Run, failures: Matching[Failure
 
 
 def _by_place(diagnostic: Diagnostic) -> bool:
-    return diagnostic.level is Level.WARNING or (diagnostic.level is Level.ERROR and diagnostic.column is not None)
+    return diagnostic.level is Level.ERROR and diagnostic.column is not None
 
 
 def _in_order(diagnostics: Iterable[Diagnostic]) -> tuple[Diagnostic, ...]:

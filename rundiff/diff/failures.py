@@ -10,6 +10,7 @@ from rundiff.diff.reach import Reach, suite_of
 from rundiff.normalize import alike, fingerprint, items, normalize_file, normalize_test, quoted_source
 from rundiff.run import Cause, Failure, Phase, Run
 
+_UNRESOLVED = ("E0432", "E0433", "E0463")  # one missing crate gives these, by how it is used
 _MOST_COMPARED = 50  # failures that have no key are compared two by two
 
 
@@ -92,7 +93,8 @@ def _subjects(failure: Failure, lines: Container[int | None] | None = None) -> I
     assert failure.diagnostic
     code, named = failure.diagnostic.code, items(failure.message)
     if named:
-        yield failure.in_dependency and failure.package, code or failure.message, named
+        kind = "unresolved" if code in _UNRESOLVED else code or failure.message
+        yield failure.in_dependency and failure.package, kind, named
     if code and code != "E0308":
         for number, source in quoted_source(failure.diagnostic).items():
             if lines is None or number in lines:
@@ -174,7 +176,10 @@ def _is_same(old: Failure, new: Failure) -> bool:
     if new.cause is Cause.CRASH:
         same_suite = suite_of(old) == suite_of(new) or None in (suite_of(old), suite_of(new))
         same_test = old.test is not None and _name(old) == _name(new)
-        return same_suite and (same_test or alike(old.detail or old.message, new.detail or new.message))
+        # Old toolchains abort without a word where new ones say why.
+        silent = [failure.message for failure in (old, new) if "died (" in failure.message]
+        same_abort = len(silent) == 1 and "SIGABRT" in silent[0]
+        return same_suite and (same_test or same_abort or alike(old.detail or old.message, new.detail or new.message))
     if old.panic and new.panic:
         places = ((panic.place or "").partition(":")[0] for panic in (old.panic, new.panic))
         return alike(old.message, new.message) or (len(set(places)) == 1 and old.panic.query == new.panic.query)

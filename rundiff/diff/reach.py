@@ -21,7 +21,7 @@ class Reach:
         """Whether the run got through the place of `failure` without failing there."""
         run = self.run
         if failure.phase is Phase.BUILD:
-            if run.built and (run.outcome is not Outcome.UNKNOWN or run.suites):
+            if (run.built and (run.outcome is not Outcome.UNKNOWN or run.suites)) or self._got_further():
                 return True
             return bool(failure.diagnostic and failure.line and self.compiled(failure.diagnostic))
         if failure.site and self._passes_by_ignoring() and "Unexpected Pass" not in failure.message:
@@ -45,9 +45,9 @@ class Reach:
 
     def compiled(self, diagnostic: Diagnostic) -> bool:
         """Whether the compiler got as far as the check that prints `diagnostic`."""
-        if self.run.built or not diagnostic.file:
-            return self.run.built
-        if self.run.truncated:
+        if self.run.built or self._got_further():
+            return True
+        if self.run.truncated or not diagnostic.file:
             return False
         file = normalize_file(diagnostic.file)
         checks = self._checks.get(_target(diagnostic), set())
@@ -64,6 +64,10 @@ class Reach:
 
     def finished_suite(self, name: str | None) -> bool:
         return self._suites.get(name, False)
+
+    def _got_further(self) -> bool:
+        """It finished the build in which the other failed, and failed only in a later one, as that of its tests."""
+        return self.run.builds > self._other.builds and not self._other.built
 
     def _passes_by_ignoring(self) -> bool:
         """A test set passes too when its failing check is only marked as broken."""

@@ -15,6 +15,7 @@ from rundiff.report import Confidence, Finding
 from rundiff.run import Cause, Failure, Phase
 
 _POISONED = r"PoisonError|[Pp]oisoned"
+_MISSING_ITEM = ("E0277", "E0405", "E0412", "E0422", "E0425", "E0432", "E0433", "E0599")
 _MOST_FOLDED = 100  # titles kept
 _CONFIDENCE = tuple(Confidence)
 _GRAVITY = (Cause.ICE, Cause.DEPENDENCY, Cause.COMPILE_ERROR, Cause.CRASH, Cause.TEST_FAILURE)
@@ -61,13 +62,17 @@ def _has_a_say(baseline: Attempt, failure: Failure, attempt: Attempt) -> bool:
 
 
 def _folded(rulings: list[Ruling], other: Attempt) -> list[Folded]:
-    """Fold a poisoned lock into the failure that poisoned it, and one error's further places into its first."""
+    """Fold each failure that only follows from another into it, and one error's further places into its first."""
     poisoned = {id(ruling) for ruling in rulings if _is_poisoned(ruling.failure)}
     leaders: dict[object, Folded] = {}
     culprits: dict[str | None, list[Folded]] = defaultdict(list)
+    # A macro that noise broke leaves out the items that it would have written.
+    unexpanded = {r.failure.package: r for r in rulings if _is_at_source(r.failure) and r.attempt.noise(r.failure)}
+    leaders |= {_subject(ruling): (ruling, []) for ruling in unexpanded.values()}
     for ruling in rulings:
-        if id(ruling) not in poisoned:
-            key = _subject(ruling)
+        macro = unexpanded.get(ruling.failure.package)
+        if id(ruling) not in poisoned and ruling is not macro:
+            key = _subject(macro if macro and _lacks_an_item(ruling.failure) else ruling)
             if key in leaders:
                 leaders[key][1].append(ruling.failure)
             else:
@@ -85,6 +90,14 @@ def _folded(rulings: list[Ruling], other: Attempt) -> list[Folded]:
 
 def _is_poisoned(failure: Failure) -> bool:
     return failure.test is not None and failure.assertion is None and bool(re.search(_POISONED, failure.message[:200]))
+
+
+def _is_at_source(failure: Failure) -> bool:
+    return failure.diagnostic is not None and failure.diagnostic.column is not None
+
+
+def _lacks_an_item(failure: Failure) -> bool:
+    return failure.diagnostic is not None and failure.diagnostic.code in _MISSING_ITEM
 
 
 def _subject(ruling: Ruling) -> object:

@@ -31,8 +31,9 @@ _COMPARED = (
 )
 _PRESCRIBED = r"(?i)^[\"'`)\s]*(?:\w+ ){0,2}(?:should|must|ought|is (?:not )?(?:classified|mapped|treated|reported))\b"
 _RECOVERED = (
-    r"(?i)(?<!not )\b(?:connected|reconnected|succeeded|successfully(?!:)|recovered|fall(?:ing)? ?back)\b"
-    r"|\busing (?:the |a )?(?:bundled|cached|vendored)|\battempt \d+\W+ok\b"
+    r"(?i)^(?!.*(?:\bnot\b|n't|\bnever\b|\bfail|\berror))"
+    r".*\b(?:connected|reconnected|succeeded|successfully|recovered)\b"
+    r"|\bfall(?:ing)? ?back\b|\busing (?:the |a )?(?:bundled|cached|vendored)|\battempt \d+\W+ok\b"
 )
 # A failure that says only that something else went wrong: a child process, another thread, a download.
 _SECOND_HAND = (
@@ -64,6 +65,8 @@ def find_noise(failure: Failure, team: RuleSet) -> Noise | None:
     staged = any(passage.role is Role.VALUE for passage in failure.passages)
     said = [noise for noise in found[Role.MESSAGE] if noise.cause not in compared and not staged]
     printed = [noise for noise in found[Role.OUTPUT] if noise.cause not in compared and _follows(failure, noise)]
+    is_bare_check = failure.assertion is not None and failure.assertion.left is None
+    printed += [noise for noise in found[Role.CHILD] if is_bare_check or _follows(failure, noise)]
     if failure.cause in _STOPS:
         return next((noise for noise in said + printed if noise.cause is failure.cause), _stop(failure))
     # A port that a server could not bind names the cause better than the refused connection that came of it.
@@ -151,7 +154,7 @@ def _is_disclaimed(line: str, where: slice, role: Role) -> bool:
     prose = " ".join(word for word in line.split() if "/" not in word and "\\" not in word)
     if re.search(_DISCLAIMED, prose) or re.search(_PRESCRIBED, line[where.stop :]):
         return True
-    return role is Role.OUTPUT and bool(re.search(_LOG_LEVEL, line))
+    return role is not Role.MESSAGE and bool(re.search(_LOG_LEVEL, line))
 
 
 def _follows(failure: Failure, noise: Noise) -> bool:
@@ -165,6 +168,8 @@ def _follows(failure: Failure, noise: Noise) -> bool:
         about_status = bool(re.search(r"(?i)status|exit|stderr|success", assertion.expression or ""))
         if all(re.fullmatch(_EXIT_STATUS, value) for value in values):
             return from_program or about_status
+        if values[0].startswith("Err(") and values[1].startswith("Ok("):
+            return True
         if all(value.isdigit() for value in values):
             return "0" in values and from_program and about_status
         return '""' in values  # a program that failed printed nothing

@@ -153,8 +153,8 @@ class Judge:
             again = each.view_of(attempt).counterpart(failure) or failure
             evidence.append(each.evidence(again.log_line, again.quote, "It happened again."))
         is_ice = failure.cause is Cause.ICE
-        # A compiler gives the same answer twice. A test or a build script may not.
-        is_sure = is_ice or repeats or (failure.phase is Phase.BUILD and failure.line)
+        # A compiler gives the same answer twice. A test, a macro or a build script may not.
+        is_sure = is_ice or repeats or (failure.diagnostic and failure.diagnostic.column and not failure.passages)
         return Ruling(
             failure=failure,
             attempt=attempt,

@@ -179,7 +179,7 @@ def _fix(gone: list[Folded], after: list[Attempt]) -> _Decision | None:
             verdict=Verdict.FIXED,
             cause=ruling.cause,
             summary=f"Gone since the baseline: {title(failure).rstrip('.')}{more}. The candidate {candidate.ending}.",
-            confidence=ruling.confidence,
+            confidence=Confidence.MEDIUM if candidate.failures else ruling.confidence,
             evidence=(ruling.attempt.evidence(failure.log_line, failure.quote, "The candidate got through this."),),
         )
     if candidate.failures:

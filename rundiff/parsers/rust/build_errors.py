@@ -27,7 +27,12 @@ _UNLINKED = (
 )
 _LINKER_COMMAND = r'(?m)^ *= note: +(?:LC_ALL=|PATH=|env |"|some arguments are omitted).*'
 # Errors at a place in the source that still come from the machine: the words follow the headline.
-_READS_THE_WORLD = ("couldn't read", "could not write", "failed to write", "error writing", "error communicating")
+_READS_THE_WORLD = (
+    *("couldn't read", "could not write", "failed to write", "error writing", "error communicating"),
+    "tried to allocate more memory",
+)
+# Only ever the echo of an import that failed, and one that compilers differ in printing.
+_ECHO = "cannot determine resolution for"
 _BEFORE_GIVING_UP = 4096
 
 
@@ -80,7 +85,9 @@ def read(
 
     `progress_at` is the last offset at which a build or a suite finished.
     """
-    diagnostics, failures, panicked = [], [], []
+    diagnostics: list[Diagnostic] = []
+    failures: list[Failure] = []
+    panicked: list[Message] = []
     for message in messages.distinct:
         level = message.diagnostic.level
         if level is Level.ICE:
@@ -88,7 +95,7 @@ def read(
             continue
         owner = owners.of(message)
         diagnostic = replace(message.diagnostic, package=owner.name)
-        if level is Level.WARNING:
+        if level is Level.WARNING or (failures and diagnostic.message.startswith(_ECHO)):
             diagnostics.append(diagnostic)
         elif diagnostic.file or message.offset > progress_at or _is_cargos(diagnostic, messages):
             failures.append(_failure(diagnostic, message, owner))
@@ -132,7 +139,7 @@ def _failure(diagnostic: Diagnostic, message: Message, owner: Package) -> Failur
 
 
 def _macro_or_file_error(diagnostic: Diagnostic) -> tuple[Passage, ...]:
-    if diagnostic.code:
+    if diagnostic.code and diagnostic.code != "E0080":
         return ()
     if diagnostic.message.startswith(_READS_THE_WORLD):
         return (Passage(Role.MESSAGE, diagnostic.log_line, diagnostic.message),)

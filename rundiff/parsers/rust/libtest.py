@@ -187,6 +187,8 @@ class _Reader:
         for index, (name, (result, offset)) in enumerate(failed.items()):
             output, first_line = captured.get(name, (b"", result.log_line))
             stray = uncaptured.shared
+            if output and len(failed) == 1:
+                stray = tuple(replace(passage, role=Role.CHILD) for passage in stray)
             if name in self.open:  # one thread, so all that it printed is its own
                 own = self.text[slice(*self.open[name])]
                 stray = printed(own, result.log_line) if output else ()

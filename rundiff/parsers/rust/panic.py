@@ -80,9 +80,9 @@ def explain(output: bytes, first_line: int, thread: str = "main") -> Reason:
     def line_of(offset: int) -> int:
         return first_line + output.count(b"\n", 0, offset)
 
-    found = list(panics(output))[-_MOST_PANICS:]
     # Old toolchains turn a returned `Err` into a panic that says nothing.
-    own = [p for p in found if p.thread in (thread, "main") and "returned a termination value" not in p.message]
+    found = [p for p in list(panics(output))[-_MOST_PANICS:] if "returned a termination value" not in p.message]
+    own = [p for p in found if p.thread in (thread, "main")]
     returned = None if own or b"Error: " not in output else _last(re.finditer(_RETURNED_ERROR, output))
     if returned:
         following = re.compile(_END).search(output, returned.start())
@@ -122,7 +122,12 @@ def read_message(message: str, log_line: int) -> tuple[Assertion | None, tuple[P
         else:
             right, remark_line = right.partition("\n\n")[0], log_line
         left_line = log_line + message.count("\n", 0, compared.start(3))
-        passages = Passage(Role.OUTPUT, remark_line, remark), Passage(Role.VALUE, left_line, f"{left}\n{right}")
+        # By convention the left is what the test got. An `Err` there in place of an `Ok` was not expected.
+        unexpected = left.startswith("Err(") and right.startswith("Ok(")
+        values = (
+            Passage(Role.OUTPUT, left_line, left) if unexpected else Passage(Role.VALUE, left_line, f"{left}\n{right}")
+        )
+        passages = Passage(Role.OUTPUT, remark_line, remark), values
         return Assertion(expression=compared[2], left=left, right=right), passages
     if message.startswith("assertion failed: "):
         return Assertion(expression=message.removeprefix("assertion failed: ")), ()

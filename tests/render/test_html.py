@@ -132,7 +132,7 @@ def test_markup_and_direction_overrides_stay_text():
         ("error: Compiling failed", False),
         ("[INFO] testing tally-0.1.0 against 1.95.0 for beta-1.96-1", False),
         ("[ERROR] error running command: no output for 300 seconds", False),
-        ("             at ./src/lib.rs:949:19", False),
+        ("  at least 3 rows were expected", False),
     ],
 )
 def test_what_is_folded(line, routine):
@@ -177,7 +177,7 @@ def test_thousands_of_failures_make_a_bounded_page():
 
 def differences(baseline, candidate):
     diff = side_by_side(None, read(baseline), read(candidate))
-    rows = [row[:2] for hunk in diff.hunks for row in hunk.rows if not row.same]
+    rows = [row for hunk in diff.hunks if not hunk.same for row in hunk.rows]
     return [
         tuple(cell and "".join(f"[{text}]" if new else text for text, new in cell.pieces) for cell in row)
         for row in rows

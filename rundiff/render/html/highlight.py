@@ -14,8 +14,8 @@ _START = re.compile(
     r"(?P<error>(?:error(?:\[\w+\])?|ERROR|Error|Caused by):|thread '.{0,200}?' (?:\(\d+\) )?panicked"
     r"|test .{1,300} \.\.\. FAILED|test result: FAILED|.{0,200}?(?:Test Failed|Error During Test) at )"
     r"|(?P<warning>(?:warning|WARNING|┌ Warning):)"
-    r"|(?P<hint>(?:help|note):| {1,8}= (?:help|note):)"
-    r"|(?P<gutter> {0,8}\d{0,8} +\|| {1,8}(?:-->|:::))"
+    r"|(?P<hint>(?:help|note):| {0,8}= (?:help|note):)"
+    r"|(?P<gutter> {0,8}\d{0,8} {0,8}\|| {0,8}(?:-->|:::))"
 )
 _UNDERLINE = re.compile(r"[ |_/-]*\^")
 _CODE_SPAN = re.compile(r"`([^`\n]+)`")

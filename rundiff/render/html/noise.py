@@ -12,7 +12,7 @@ _CHATTER = r"""
   | [\s\d.]*+(?:ms\ +)?✓\s                                   # a package that Julia precompiled
   | \s+\d+\ dependenc\w+\ successfully\ precompiled
   | \s+\d+:\ +(?:0x[0-9a-f]+\ -\ |[<\w]\S*::)               # a frame of a Rust backtrace
-  | \s+at\ (?:/rustc/|/usr/src/rustc|library/)              # and its place in the standard library
+  | \ {12,}+at\ \S+:\d+(?::\d+)?$                           # and its place
 """
 
 # Work that went well. It matters only where the other side lacks it.

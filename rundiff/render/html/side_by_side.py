@@ -30,16 +30,11 @@ class Cell(NamedTuple):
     pieces: list[tuple[str, bool]]  # the line's text, and whether its counterpart lacks that piece
 
 
-class ShownRow(NamedTuple):
-    baseline: Cell | None
-    candidate: Cell | None
-    same: bool
-
-
 class Hunk(Struct, frozen=True):
     """Rows that are shown, or a count of those left out."""
 
-    rows: tuple[ShownRow, ...] = ()
+    rows: tuple[tuple[Cell | None, Cell | None], ...] = ()
+    same: bool = False
     left_out: int = 0
     different: int = 0  # of those left out
 
@@ -99,7 +94,8 @@ def _hunks(rows: list[Row], shown: set[int]) -> Iterator[Hunk]:
     for is_shown, group in groupby(range(len(rows)), key=shown.__contains__):
         run = [rows[index] for index in group]
         if is_shown:
-            yield Hunk(tuple(ShownRow(*_cells(row), row.same) for row in run))
+            for same, alike in groupby(run, key=lambda row: row.same):
+                yield Hunk(tuple(map(_cells, alike)), same)
         else:
             yield Hunk(left_out=len(run), different=sum(not row.same for row in run))
 

@@ -31,9 +31,9 @@ _SIGNS: dict[str, str] = {
     Outcome.BUILD_FAILED: "✕",
     Outcome.TEST_FAILED: "✕",
     Outcome.KILLED: "!",
-    "waiting": "…",
-    "queued": "…",
-    "running": "…",
+    "waiting": "⋯",
+    "queued": "⋯",
+    "running": "⋯",
     "failed": "!",
     "unreadable": "!",
 }

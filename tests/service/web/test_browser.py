@@ -99,6 +99,19 @@ def test_the_example_works_by_keyboard_with_no_script(new_page, served):
     expect(page.locator(":target")).to_contain_text(ERROR_LINE)
 
 
+def test_signing_in_opens_the_tokens_project(page, served):
+    token = served.create_token("release")
+    served.post(token=token, package="only-ours")
+    page.goto("/sign-in")
+    page.get_by_label("Token").fill(token)
+    page.keyboard.press("Enter")
+
+    expect(page.get_by_role("link", name="only-ours")).to_be_visible()
+    page.get_by_role("button", name="Sign out").click()
+    expect(page.get_by_role("link", name="Sign in")).to_be_visible()
+    expect(page.get_by_role("link", name="only-ours")).to_have_count(0)
+
+
 def test_a_comparison_updates_itself(page, served):
     def post(side, log):
         return served.request("POST", "/api/v1/comparisons", json={side: log, "key": "live"}).json()["id"]

@@ -2,18 +2,20 @@
 
 import io
 import re
+import tarfile
 from html import unescape
 
 import pytest
 
 from rundiff.report import Verdict
-from service import comparisons, experiments, intake, tokens, triage
+from service import archives, comparisons, experiments, intake, tokens, triage
 from service.app import create_app
 from service.backend import Backend, prepare
 from service.intake import Stated, Submission
 from service.settings import Settings
 from tests.logs import PASSING, broken, diagnostic, failing
 from workers.judging import judge_next
+from workers.unpacking import unpack_next
 
 UNRESOLVED = broken(diagnostic("error[E0425]: cannot find value `rows` in this scope"))
 
@@ -229,6 +231,32 @@ def test_a_queued_comparison_already_shows_its_logs(local):
 
     assert 'data-live="1"' in local.get(address).text
     assert all("E0282" in local.get(f"{address}/{view}").text for view in ("candidate/1", "side-by-side"))
+
+
+def test_a_verdict_is_marked_as_earlier_while_a_rerun_waits(local):
+    id = local.judged().id
+    intake.add_reruns(local.backend, "default", id, Submission(candidate=[PASSING.encode()]))
+    page = local.get(f"/comparisons/{id}").text
+
+    assert "The verdict below is an earlier one" in page
+    assert "Candidate log, attempt 2" in page
+
+
+def test_an_unreadable_pair_of_an_archive_says_why_on_each_page(local):
+    archive = io.BytesIO()
+    with tarfile.open(fileobj=archive, mode="w") as tar:
+        for side, log in (("baseline", PASSING.encode()), ("candidate", b"")):
+            header = tarfile.TarInfo(f"hollow/{side}.log")
+            header.size = len(log)
+            tar.addfile(header, io.BytesIO(log))
+    id = experiments.create(local.backend, "default", "beta").id
+    archives.add(local.backend, "default", id, io.BytesIO(archive.getvalue()))
+    unpack_next(local.backend)
+    judge_next(local.backend)
+    pair = local.get(f"/experiments/{id}/pair?name=hollow").location
+
+    for address in (f"/experiments/{id}", f"/experiments/{id}/pairs?status=failed", pair, f"{pair}/side-by-side"):
+        assert "log is empty" in local.get(address).text, address
 
 
 def test_only_a_web_address_in_the_metadata_becomes_a_link(local):

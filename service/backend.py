@@ -1,5 +1,7 @@
 """What every operation works on."""
 
+import fcntl
+
 from rundiff.errors import RundiffError
 from service.queue import Queue
 from service.settings import Settings
@@ -21,7 +23,10 @@ def prepare(settings: Settings) -> None:
     settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     database = _database(settings)
     try:
-        migrate(database)
+        # Two processes that both switch a new SQLite file to WAL fail rather than wait.
+        with (settings.data_dir / "start.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            migrate(database)
     except UNAVAILABLE as error:
         raise RundiffError(f"cannot use the database: {getattr(error, 'orig', error)}") from None
     finally:

@@ -181,6 +181,8 @@ def _extend(connection: Connection, row: RowMapping, submission: Submission, sid
     totals = {side: held[id, side] + len(sides[side]) for side in SIDES}
     for side, total in totals.items():
         _check_count(side, total)
+        if not total and row["key"] is None:  # a pair that came from an archive with no logs
+            raise RefusalError("this log is missing", side)
     pairs.append_attempts(connection, {id: sides}, held)
     changes = {
         **pairs.fresh_job(),

@@ -13,8 +13,8 @@ from celery.worker import state
 from service.backend import Backend
 from service.queue import Lane, celery_app
 from service.settings import Settings
-from service.store.database import UNAVAILABLE
 from workers import delivery, judging, unpacking
+from workers.leases import STORAGE_FAULTS
 from workers.limits import limit_memory
 
 log = structlog.get_logger()
@@ -59,8 +59,9 @@ def run_worker(settings: Settings, lane: Lane) -> None:
 def _work(backend: Backend, lane: Lane) -> None:
     try:
         _TASKS[lane](backend)
-    except UNAVAILABLE as error:  # the sweeper wakes a worker once the database is back
+    except STORAGE_FAULTS as error:  # the job stays queued, and the sweeper wakes a worker for it again
         log.warning("storage_unavailable", error=str(getattr(error, "orig", error)))
+        time.sleep(1)
 
 
 def _exit_once_idle() -> None:

@@ -36,8 +36,8 @@ def _due() -> Select[*tuple[Any, ...]]:
     busy = select(other.receiver).where(other.status == Status.SENDING, other.next_attempt_at > now())
     busy = busy.group_by(other.receiver).having(func.count() >= _THREADS_PER_RECEIVER)
     hook = webhooks.c
-    due = select(webhooks).where(hook.status.in_((Status.PENDING, Status.SENDING)), hook.next_attempt_at <= now())
-    return due.where(hook.receiver.not_in(busy)).order_by(hook.next_attempt_at).limit(1)
+    due = select(webhooks).where(hook.next_attempt_at <= now(), hook.receiver.not_in(busy))
+    return due.order_by(hook.next_attempt_at).limit(1)
 
 
 def has_work(connection: Connection) -> bool:

@@ -18,6 +18,7 @@ from service import history
 from service.backend import Backend
 from service.comparisons import SIDES, Status
 from service.queue import Lane
+from service.store.compression import decompress
 from service.store.database import UNAVAILABLE
 from service.store.tables import attempts, comparisons, logs
 from workers import leases, outcomes
@@ -120,7 +121,7 @@ def _within_limits(backend: Backend, job: RowMapping, stored: Attempts) -> Judge
 
 def _parse(attempt: RowMapping, max_bytes: int) -> Run:
     try:
-        return parse(attempt["data"], job=attempt["job"], max_bytes=max_bytes)
+        return parse(decompress(attempt["data"]), job=attempt["job"], max_bytes=max_bytes)
     except LogError as error:
         raise LogError(error.reason, attempt["side"]) from error
 

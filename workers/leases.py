@@ -17,6 +17,7 @@ from service.comparisons import Status
 from service.store.database import UNAVAILABLE, new_id, now
 
 MAX_TRIES = 5
+STORAGE_FAULTS = (*UNAVAILABLE, OSError)
 
 
 class Lease(Struct, frozen=True):
@@ -56,7 +57,7 @@ def renewing(backend: Backend, lease: Lease) -> Iterator[None]:
     threading.Thread(target=_renew, args=(backend, lease, ended), daemon=True).start()
     try:
         yield
-    except UNAVAILABLE:  # no fault of the job's
+    except STORAGE_FAULTS:  # no fault of the job's
         with suppress(*UNAVAILABLE), backend.database.write() as connection:
             give_back(connection, lease)
         raise

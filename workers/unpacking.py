@@ -64,6 +64,11 @@ def unpack_next(backend: Backend) -> None:
             error = printable(str(refusal))
         except MemoryError:
             error = f"unpacking needed more memory than the limit of {backend.settings.job_memory_bytes:,} bytes"
+        except leases.STORAGE_FAULTS:
+            raise
+        except Exception as fault:
+            log.exception("engine_fault", archive=archive["id"])
+            error = f"rundiff failed on this archive ({type(fault).__name__}); the service's log has the details"
         with backend.database.write() as connection:
             if leases.lock(connection, lease):
                 finish(connection, archive["id"], error)

@@ -1,7 +1,6 @@
 """What callers may send."""
 
 import base64
-import binascii
 from collections.abc import Mapping
 from typing import Any
 
@@ -86,13 +85,13 @@ def _is_deeper(value: object, levels: int) -> bool:
 
 def _check_secret(secret: str) -> None:
     """Receivers decode a secret leniently, so a password would silently become a few bytes."""
-    text = secret.removeprefix("whsec_")
+    text = secret.removeprefix("whsec_").rstrip("=")
     try:
-        key = base64.b64decode(text + "=" * (-len(text) % 4), validate=True)
-    except (binascii.Error, ValueError):
+        key = base64.b64decode(text + "==")
+    except ValueError:
         key = b""
-    if not 8 <= len(key) <= 128:
-        raise ValidationError("Must be 8 to 128 bytes in base64, with or without the prefix whsec_.")
+    if not 1 <= len(key) <= 256 or base64.b64encode(key).decode().rstrip("=") != text:
+        raise ValidationError("Must be up to 256 bytes in base64, with or without the prefix whsec_.")
 
 
 _LOGS = "One log for each attempt"

@@ -242,11 +242,11 @@ webhooks = Table(
     Column("body", Text, nullable=False),
     Column("status", Text, nullable=False),
     Column("tries", Integer, nullable=False, default=0),
-    Column("next_attempt_at", Time),
+    Column("next_attempt_at", Time, index=True),  # None once it is delivered or given up
     Column("give_up_at", Time, nullable=False),
     Column("created_at", Time, nullable=False),
     Index(None, "project", "id"),
-    Index(None, "status", "next_attempt_at"),
+    Index(None, "status"),
 )
 
 webhook_attempts = Table(

@@ -95,6 +95,8 @@ def test_an_unreadable_pair_or_archive_is_reported_and_stops_nothing(api):
     assert "tar archive" in experiment["archives"][0]["error"]
     assert {row["name"] for row in summary["unreadable"]} == {"lonely", "empty", "cut"}
     assert verdicts(api, path)["empty"] == "candidate: the log is empty"
+    (lonely,) = api.get("comparisons?search=lonely")["items"]
+    assert list(api.upload(f"comparisons/{lonely['id']}/reruns", candidate=CANDIDATE).json["errors"]) == ["baseline"]
 
 
 def test_a_second_archive_joins_the_first_as_reruns(api):

@@ -1,5 +1,7 @@
 import os
-from concurrent.futures import ProcessPoolExecutor
+import subprocess
+import sys
+from contextlib import ExitStack
 
 import pytest
 from alembic.autogenerate import compare_metadata
@@ -10,7 +12,7 @@ from rundiff.errors import RundiffError
 from service.backend import prepare
 from service.settings import Settings
 from service.store import tables
-from tests.servers import BASELINE
+from tests.servers import BASELINE, Postgres
 from tests.service.harness import Harness
 
 
@@ -19,12 +21,19 @@ def test_the_migrations_build_the_tables_that_the_code_uses(api):
         assert compare_metadata(MigrationContext.configure(connection), tables.schema) == []
 
 
-def test_processes_that_start_together_migrate_once(tmp_path):
-    with ProcessPoolExecutor(4) as pool:
-        list(pool.map(prepare, [Settings(data_dir=tmp_path / "data")] * 4))
+@pytest.mark.parametrize("machines", [1, 4])
+def test_processes_that_start_together_migrate_once(tmp_path, machines):
+    with ExitStack() as stack:
+        url = stack.enter_context(Postgres()).new_database() if machines > 1 else ""
+        environment = os.environ | {"RUNDIFF_DATABASE_URL": url}
+        commands = [
+            [sys.executable, "-m", "rundiff", "token", "list", "--data-dir", tmp_path / str(n % machines)]
+            for n in range(4)
+        ]
+        processes = [subprocess.Popen(command, env=environment) for command in commands]
 
-    assert Harness(Settings(data_dir=tmp_path / "data")).judged()["status"] == "done"
-    assert (tmp_path / "data").stat().st_mode & 0o077 == 0
+        assert [process.wait(60) for process in processes] == [0] * 4
+    assert (tmp_path / "0").stat().st_mode & 0o077 == 0
 
 
 def test_a_database_of_a_newer_release_is_left_alone(tmp_path):

@@ -1,3 +1,4 @@
+import errno
 import json
 import re
 import time
@@ -6,6 +7,7 @@ from datetime import timedelta
 import pytest
 from sqlalchemy.exc import OperationalError
 
+from service import archives
 from service.store import tables
 from service.store.database import now
 from tests.servers import BASELINE, CANDIDATE, eventually
@@ -164,6 +166,21 @@ def test_unpacking_resumes_where_a_killed_worker_stopped(api, monkeypatch):
     api.work()
 
     assert (api.get(path)["status"], api.get(path)["progress"]["done"], api.count(tables.attempts)) == ("done", 5, 10)
+
+
+def test_an_archive_waits_out_a_full_disk(api, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    path = api.experiment(archive_of({"a": (BASELINE, CANDIDATE)}))
+    before_each(monkeypatch, archives, "restore", fail)
+    for _ in range(MAX_TRIES + 1):
+        with pytest.raises(OSError, match="No space"):
+            unpacking.unpack_next(api.backend)
+    monkeypatch.undo()
+    api.work()
+
+    assert api.get(path)["progress"]["done"] == 1
 
 
 def test_the_sweeper_clears_what_a_killed_upload_or_unpacker_left(api):

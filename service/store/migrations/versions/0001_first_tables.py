@@ -237,8 +237,9 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_webhooks_comparison_id"), "webhooks", ["comparison_id"])
     op.create_index(op.f("ix_webhooks_experiment_id"), "webhooks", ["experiment_id"])
+    op.create_index(op.f("ix_webhooks_next_attempt_at"), "webhooks", ["next_attempt_at"])
     op.create_index(op.f("ix_webhooks_project_id"), "webhooks", ["project", "id"])
-    op.create_index(op.f("ix_webhooks_status_next_attempt_at"), "webhooks", ["status", "next_attempt_at"])
+    op.create_index(op.f("ix_webhooks_status"), "webhooks", ["status"])
     op.create_table(
         "webhook_attempts",
         sa.Column("id", sa.Text(), nullable=False),

@@ -1,17 +1,24 @@
 import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
-import time
 from xml.etree import ElementTree
 
 import psutil
 import pytest
 
 from tests import crates
+from tests.logs import BUILT, PASSING, running
+from tests.servers import eventually
 
 RUNDIFF = [sys.executable, "-m", "rundiff"]
+PASSES = shlex.join(["printf", "%s", PASSING])
+STARTS = shlex.join(["printf", "%s", f"{BUILT}{running()}\nrunning 2 tests\n"])
+JULIA_PASSES = shlex.join(
+    ["printf", "%s", "     Testing Tally\n     Testing Running tests...\n     Testing Tally tests passed \n"]
+)
 
 
 @pytest.fixture(autouse=True)
@@ -46,19 +53,6 @@ def has_ended(pid_file):
         return psutil.Process(int(pid_file.read_text())).status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 30
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-
-
-STARTS = r"""printf '%s\n' '    Finished `test` profile [unoptimized + debuginfo] target(s) in 0.21s' \
-    '     Running unittests src/lib.rs (target/debug/deps/tally-1f2e3d4c5b6a7980)' '' 'running 1 test'"""
-PASSES = rf"""{STARTS} 'test adds ... ok' '' \
-    'test result: ok. 1 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s'"""
 
 
 class TestWithTwoRealToolchains:
@@ -116,6 +110,13 @@ def test_a_command_that_fails_is_never_reported_as_passed(failing):
 
     assert status in (1, 3)
     assert report["candidate"]["outcome"] != "passed"
+
+
+@pytest.mark.xfail(reason="the Julia parser takes Pkg's word over the exit status")
+def test_nor_is_a_julia_command_that_fails_after_its_tests():
+    status, report = run(JULIA_PASSES, f"{JULIA_PASSES}; exit 1")
+
+    assert (status, report["baseline"]["outcome"], report["candidate"]["outcome"]) == (3, "passed", "unknown")
 
 
 def test_a_command_that_tests_nothing_leaves_the_candidate_untested():

@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Connection, RowMapping, func, or_, select
+from sqlalchemy import ColumnElement, Connection, RowMapping, bindparam, func, or_, select
 
 from rundiff.log import Log
 from rundiff.read import read
@@ -75,6 +75,7 @@ class Filters(Struct, frozen=True, kw_only=True):
 
 
 _COMPARISONS = select(*comparisons.c[Comparison.__struct_fields__])
+_ONE = _COMPARISONS.filter_by(project=bindparam("project"), id=bindparam("id"))  # built once: long polls repeat it
 _SEARCHED = comparisons.c["name", "package", "summary", "baseline_toolchain", "candidate_toolchain"]
 STANDING_VERDICT = func.coalesce(comparisons.c.override, comparisons.c.verdict)
 
@@ -91,7 +92,7 @@ def lock(connection: Connection, project: str, id: str) -> RowMapping:
 
 
 def fetch(connection: Connection, project: str, id: str) -> Comparison:
-    return _record(_found(connection.execute(_COMPARISONS.where(owned(project, id))).mappings().first()))
+    return _record(_found(connection.execute(_ONE, {"project": project, "id": printable(id)}).mappings().first()))
 
 
 def get(backend: Backend, project: str, id: str) -> Comparison:

@@ -1,5 +1,6 @@
 """Delivering the webhooks that are due, each at least once."""
 
+import functools
 import random
 import time
 from datetime import datetime, timedelta
@@ -8,7 +9,7 @@ from typing import Any
 
 import msgspec
 import structlog
-from sqlalchemy import Connection, RowMapping, Select, func, insert, select, update
+from sqlalchemy import Connection, RowMapping, Select, bindparam, func, insert, select, update
 from standardwebhooks import Webhook
 
 from rundiff.version import __version__
@@ -17,7 +18,7 @@ from service.metrics import Tally
 from service.queue import Lane
 from service.settings import Settings
 from service.store.database import new_id, now
-from service.store.tables import webhook_attempts, webhooks
+from service.store.tables import Time, webhook_attempts, webhooks
 from service.webhooks import Attempt, Status
 from workers import outbound
 
@@ -30,13 +31,14 @@ _FIRST_PAUSE = timedelta(seconds=2)
 _LONGEST_PAUSE = timedelta(hours=1)
 
 
+@functools.cache
 def _due() -> Select[*tuple[Any, ...]]:
     """While a webhook is being sent, `next_attempt_at` is when its sender is given up for dead."""
-    other = webhooks.alias().c
-    busy = select(other.receiver).where(other.status == Status.SENDING, other.next_attempt_at > now())
+    other, present = webhooks.alias().c, bindparam("now", callable_=now, type_=Time)
+    busy = select(other.receiver).where(other.status == Status.SENDING, other.next_attempt_at > present)
     busy = busy.group_by(other.receiver).having(func.count() >= _THREADS_PER_RECEIVER)
     hook = webhooks.c
-    due = select(webhooks).where(hook.next_attempt_at <= now(), hook.receiver.not_in(busy))
+    due = select(webhooks).where(hook.next_attempt_at <= present, hook.receiver.not_in(busy))
     return due.order_by(hook.next_attempt_at).limit(1)
 
 

@@ -33,12 +33,13 @@ _CHUNK_BYTES = 16 * 1024 * 1024
 _CHUNK_SECONDS = 1
 
 _QUEUED = select(comparisons).filter_by(status=Status.QUEUED).order_by(comparisons.c.queued_at)
+_ANY_QUEUED = select(comparisons.c.id).filter_by(status=Status.QUEUED).limit(1)
 
 Attempts = dict[Side, list[RowMapping]]
 
 
 def has_work(connection: Connection) -> bool:
-    return connection.scalar(select(comparisons.c.id).filter_by(status=Status.QUEUED).limit(1)) is not None
+    return connection.scalar(_ANY_QUEUED) is not None
 
 
 def judge_next(backend: Backend) -> None:

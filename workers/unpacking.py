@@ -1,5 +1,6 @@
 """An uploaded archive to queued pairs."""
 
+import functools
 import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -30,6 +31,7 @@ _CHUNK_PAIRS = 400
 _CHUNK_BYTES = 8 * 1024 * 1024  # compressed
 
 
+@functools.cache
 def _ready() -> Select[*tuple[Any, ...]]:
     """An experiment's archives go in order, since a later one holds the reruns of an earlier one."""
     archive, earlier = tables.archives.c, tables.archives.alias().c

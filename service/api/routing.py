@@ -1,5 +1,6 @@
 """What the routes share: their blueprint, bodies in JSON or as a form, long polls and downloads."""
 
+import functools
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -64,9 +65,9 @@ def body(*, json: type[Schema] | None = None, form: type[Schema] | None = None) 
     if request.content_encoding not in (None, "identity"):
         raise UnsupportedMediaType("compress each file, not the request")
     if json and request.is_json:
-        loaded = json().load(_json())
+        loaded = _instance(json).load(_json())
     elif form and request.mimetype == _FORM:
-        loaded = form().load(_form(form()))
+        loaded = _instance(form).load(_form(_instance(form)))
     else:
         accepted = " or ".join(kind for kind, schema in ((_FORM, form), (_JSON, json)) if schema)
         raise UnsupportedMediaType(f"the Content-Type must be {accepted}")
@@ -74,8 +75,13 @@ def body(*, json: type[Schema] | None = None, form: type[Schema] | None = None) 
 
 
 def idempotency_key() -> str | None:
-    key: str | None = IdempotencyHeader().load(dict(request.headers)).get("key")
+    key: str | None = _instance(IdempotencyHeader).load(dict(request.headers)).get("key")
     return key
+
+
+@functools.cache
+def _instance(schema: type[Schema]) -> Schema:
+    return schema()
 
 
 def _json() -> Mapping[str, Any]:

@@ -13,6 +13,7 @@ import urllib3
 from urllib3.exceptions import HTTPError, InvalidHeader, LocationParseError, SSLError
 
 from rundiff.errors import RundiffError
+from rundiff.read.decode import COMPRESSED
 from rundiff.report import Report, Side
 from rundiff.version import __version__
 
@@ -23,7 +24,6 @@ _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 15
 _FEW_TRIES = 6  # about 15 s, for what may never pass: a server that has not answered once, or a fault in it
 _PASSING_STATUSES = (408, 429, 500, 502, 503, 504, 507)
-_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
 
 
 class ServiceError(RundiffError):
@@ -129,7 +129,7 @@ def _authorization(token: str | None) -> dict[str, str]:
 
 
 def _compressed(log: bytes) -> bytes:
-    return log if log.startswith(_COMPRESSED) else gzip.compress(log, compresslevel=6)
+    return log if log.startswith(COMPRESSED) else gzip.compress(log, compresslevel=6)
 
 
 def _comparison(response: urllib3.BaseHTTPResponse) -> _Comparison:

@@ -95,6 +95,7 @@ class Suite(Struct, frozen=True, kw_only=True):
 
     name: str | None
     finished: bool  # it ran to its summary, so a test of it that is not listed as failed did not fail
+    size: int | None = None  # how many tests it set out to run
     log_line: int
 
 

@@ -40,7 +40,7 @@ ENVELOPES = {
     "colour": each_line(b"\x1b[0m\x1b[1m"),
     "progress": each_line(b"    Building [==>   ] 3/9: tally\r\x1b[K"),
     "crlf": lambda log: log.replace(b"\n", b"\r\n"),
-    "padded": lambda log: log.replace(b"\n", b"   \n"),
+    "padded": lambda log: re.sub(rb"\r?\n", b"   \n", log),
     "utf-16": lambda log: log.decode().encode("utf-16"),
     "title": lambda log: b"Nightly run, second try\n\n" + log,
     "gzip": gzip.compress,

@@ -9,7 +9,7 @@ from rundiff.diff.matching import Matching
 from rundiff.diff.reach import Reach
 from rundiff.normalize import normalize_file, normalize_test
 from rundiff.report import DependencyChange, DiagnosticChanges, TestChanges
-from rundiff.run import Cause, Diagnostic, Failure, Level, Outcome, Phase, Run, Status, TestResult
+from rundiff.run import Cause, Diagnostic, Failure, Level, Phase, Run, Status, TestResult
 
 
 def diagnostic_changes(baseline: Run, candidate: Run, failures: Matching[Failure]) -> DiagnosticChanges:
@@ -110,7 +110,7 @@ def _only_here(tests: list[TestResult], other: Reach) -> tuple[TestResult, ...]:
     run = other.run
     if not tests or not run.results or sum(r.status is Status.PASSED for r in run.results) < run.tests.passed:
         return ()
-    return tuple(test for test in tests if run.outcome is Outcome.PASSED or other.finished_suite(test.suite))
+    return tuple(test for test in tests if other.got_through(test.suite))
 
 
 def dependency_changes(baseline: Run, candidate: Run) -> tuple[DependencyChange, ...]:

@@ -11,6 +11,7 @@ from rundiff.normalize import alike, fingerprint, items, normalize_file, normali
 from rundiff.run import Cause, Failure, Phase, Run
 
 _UNRESOLVED = ("E0432", "E0433", "E0463")  # one missing crate gives these, by how it is used
+_BOILERPLATE = r"^called `Result::unwrap\(\)` on an `Err` value"
 _MOST_COMPARED = 50  # failures that have no key are compared two by two
 
 
@@ -24,7 +25,7 @@ def match_failures(old: Run, new: Run) -> Matching[Failure]:
         _match_tests(old, new),
         _match_others(old, new),
     )
-    matching.pairs = [pair for pairs in parts for pair in pairs]
+    matching.pairs = list({(id(one), id(other)): (one, other) for pairs in parts for one, other in pairs}.values())
     paired_old, paired_new = {id(f) for f, _ in matching.pairs}, {id(f) for _, f in matching.pairs}
     matching.old = [failure for failure in old.failures if id(failure) not in paired_old]
     matching.new = [failure for failure in new.failures if id(failure) not in paired_new]
@@ -51,7 +52,9 @@ def fails_otherwise(old: Failure, new: Failure) -> bool:
     if old.assertion and new.assertion and old.assertion.left is not None and new.assertion.left is not None:
         values = (old.assertion.left, old.assertion.right), (new.assertion.left, new.assertion.right)
         return not any(_same_value(one or "", other or "") for one, other in zip(*values, strict=True))
-    return not alike(old.message, new.message)
+    if old.assertion and new.assertion and old.assertion.left is None and new.assertion.left is None:
+        return "".join(old.message.split()) != "".join(new.message.split())
+    return not alike(*(re.sub(_BOILERPLATE, "", failure.message) for failure in (old, new)))
 
 
 def _exception_type(failure: Failure) -> str | None:
@@ -194,6 +197,8 @@ def _same_words(old: Failure, new: Failure) -> bool:
         return old.detail == new.detail or (same_place and alike(old.detail, new.detail))
     if old.message == new.message and _lists_items(old) and _lists_items(new):
         return _is_among(items(new.detail or ""), items(old.detail or ""))
+    if old.message == new.message and (old.detail or "").isdecimal() and (new.detail or "").isdecimal():
+        return int(new.detail or 0) <= int(old.detail or 0)  # how many unnamed tests failed
     if old.message == new.message:
         return alike(old.detail or "", new.detail or "")
     texts = [f"{failure.message} {failure.detail or ''}" for failure in (old, new)]

@@ -1,5 +1,6 @@
 """How far a run got. That it lacks a failure means something only if it got far enough to show it."""
 
+from collections import Counter
 from functools import cached_property
 
 from rundiff.normalize import normalize_file, normalize_test
@@ -21,7 +22,7 @@ class Reach:
         """Whether the run got through the place of `failure` without failing there."""
         run = self.run
         if failure.phase is Phase.BUILD:
-            if (run.built and (run.outcome is not Outcome.UNKNOWN or run.suites)) or self._got_further():
+            if self._built_as_much() and (run.outcome is not Outcome.UNKNOWN or run.suites):
                 return True
             return bool(failure.diagnostic and failure.line and self.compiled(failure.diagnostic))
         if failure.site and self._passes_by_ignoring() and "Unexpected Pass" not in failure.message:
@@ -32,8 +33,9 @@ class Reach:
             return self._passed_unnamed(failure.test)
         suite = suite_of(failure)
         if suite in self._suites and suite is not None:
-            return self._suites[suite]
-        return run.outcome is Outcome.PASSED and (bool(run.suites) or not self._other.suites or run.complete)
+            return self._suites[suite] and self._ran_as_many(suite)
+        ran_tests = bool(run.suites) or not self._other.suites or run.complete
+        return run.outcome is Outcome.PASSED and ran_tests and self._ran_as_many(None)
 
     def covered(self, failure: Failure) -> bool:
         """Whether the run would have shown `failure`, had it been there. It may lack the test altogether."""
@@ -41,11 +43,11 @@ class Reach:
             return True
         if failure.phase is Phase.BUILD:
             return False
-        return self.run.outcome is Outcome.PASSED or self._suites.get(suite_of(failure), False)
+        return self.got_through(suite_of(failure))
 
     def compiled(self, diagnostic: Diagnostic) -> bool:
         """Whether the compiler got as far as the check that prints `diagnostic`."""
-        if self.run.built or self._got_further():
+        if self._built_as_much():
             return True
         if self.run.truncated or not diagnostic.file:
             return False
@@ -57,17 +59,33 @@ class Reach:
 
     def status(self, test: TestResult) -> Status | None:
         name = normalize_test(test.name)
+        if name != test.name and self._lost_doctests[test.suite, name]:
+            return None  # the doctests of one item share a name, and this may be the one that went
         if test.suite in self._suites and test.suite is not None:
             return self._statuses.get((test.suite, test.name)) or self._statuses.get((test.suite, name))
         # The two logs name their suites differently, as with and without -v.
         return self._statuses.get((None, name)) if self._other_names or test.suite is None else None
 
-    def finished_suite(self, name: str | None) -> bool:
-        return self._suites.get(name, False)
+    def got_through(self, suite: str | None) -> bool:
+        """Whether it ran that suite to its end, or passed without having it."""
+        return self._suites.get(suite, self.run.outcome is Outcome.PASSED)
 
-    def _got_further(self) -> bool:
-        """It finished the build in which the other failed, and failed only in a later one, as that of its tests."""
-        return self.run.builds > self._other.builds and not self._other.built
+    def _built_as_much(self) -> bool:
+        """Whether it finished the build in which the other failed: that of the tests, or a lint step after them."""
+        run, other = self.run, self._other
+        if other.built:
+            return run.built
+        if run.built:
+            return run.builds >= other.builds or (bool(run.suites) and not other.suites)
+        return run.builds > other.builds
+
+    def _ran_as_many(self, suite: str | None) -> bool:
+        """A run that a filter narrowed may have left out the test in which the other one died."""
+        ours, theirs = (
+            sum(each.size or 0 for each in run.suites if suite is None or each.name == suite)
+            for run in (self.run, self._other)
+        )
+        return ours >= theirs
 
     def _passes_by_ignoring(self) -> bool:
         """A test set passes too when its failing check is only marked as broken."""
@@ -81,6 +99,13 @@ class Reach:
         ended = self.run.outcome is Outcome.PASSED or self._suites.get(test.suite, False)
         parent_passed = self._statuses.get((test.suite, test.suite or "")) is Status.PASSED
         return parent_passed or (ended and named < self.run.tests.passed and more_passed)
+
+    @cached_property
+    def _lost_doctests(self) -> Counter[tuple[str | None, str]]:
+        ours, theirs = (
+            Counter((r.suite, normalize_test(r.name)) for r in run.results) for run in (self.run, self._other)
+        )
+        return theirs - ours
 
     @cached_property
     def _named_passes(self) -> int:

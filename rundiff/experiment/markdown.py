@@ -6,7 +6,8 @@ from urllib.parse import quote
 from rundiff.experiment.groups import BrokenPackage, Group
 from rundiff.experiment.marks import Mark
 from rundiff.experiment.summary import Summary
-from rundiff.experiment.wording import count_rows, counted, headline, listed, loose_ends, spaced
+from rundiff.experiment.wording import count_rows, headline, listed, loose_ends, spaced
+from rundiff.plural import counted
 from rundiff.render.markup import block, code, inline
 from rundiff.report import Finding
 

@@ -6,7 +6,8 @@ import click
 
 from rundiff.experiment.groups import Group
 from rundiff.experiment.summary import Summary
-from rundiff.experiment.wording import count_rows, counted, headline, listed, loose_ends, spaced
+from rundiff.experiment.wording import count_rows, headline, listed, loose_ends, spaced
+from rundiff.plural import counted
 from rundiff.render.plain import printable
 
 _NAMES = 4

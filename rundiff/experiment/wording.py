@@ -3,11 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from rundiff.experiment.summary import Summary
+from rundiff.plural import counted
 from rundiff.report import Verdict
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def spaced(word: str) -> str:

@@ -100,7 +100,7 @@ RULES = (
             r"connection ?refused|actively refused|\bE(?:CONNREFUSED|NETUNREACH|HOSTUNREACH|NETDOWN|TIMEDOUT)\b",
             r"(?:network|host) ?(?:is )?unreachable|network (?:is )?down|no route to host|ConnectException",
             r"\(os error (?:101|110|111|113|10060|10061)\)|errno[ :=]+111\b|\bcurl: \((?:5|6|7|28)\)",
-            rf"{_CANNOT} connect to (?:\w+ )?(?:server|host|\S+ port \d+)",
+            rf"{_CANNOT} connect to (?:(?:\w+ )?(?:server|host)(?:\W*$| on | while)|\S+ port \d+)",
             r"connect(?:ion)? (?:to \S+ )?timed out|ConnectTimeout|dial tcp .*i/o timeout",
             r"timeout was reached|operation timed out after \d+ milliseconds|operation too slow",
         ),

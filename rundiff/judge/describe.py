@@ -48,6 +48,8 @@ def reproduce(failure: Failure, run: Run) -> str | None:
             if step.startswith("cargo ")
             else ["cargo", "test"] + ["--no-run"] * (failure.phase is Phase.BUILD)
         )
+        if failure.diagnostic and "clippy::" in (failure.diagnostic.code or "") and "clippy" not in words:
+            words = ["cargo", "clippy", "--all-targets", "--", "-D", failure.diagnostic.code or ""]
         command = shlex.join(word for word in words if not word.startswith(("--frozen", "--message-format=json", "+")))
     if command is None or not command.startswith("cargo ") or not run.toolchain:
         return command

@@ -14,7 +14,7 @@ from rundiff.normalize import items
 from rundiff.report import Confidence, Finding
 from rundiff.run import Cause, Failure, Phase
 
-_POISONED = r"PoisonError|[Pp]oisoned"
+_POISONED = r"(?i)poison(?:error|ed \{)|(?:lock|mutex|previously been)(?: is| was)? poisoned|poisoned (?:lock|mutex)"
 _MISSING_ITEM = ("E0277", "E0405", "E0412", "E0422", "E0425", "E0432", "E0433", "E0599")
 _MOST_FOLDED = 100  # titles kept
 _CONFIDENCE = tuple(Confidence)

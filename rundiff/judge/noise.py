@@ -40,6 +40,11 @@ _SECOND_HAND = (
     r"(?i)status|success|\bexit|stderr|RecvError|SendError|Disconnected|Any \{|JoinError|ProcessExited|\bchild\b"
     r"|\bfail(?:ed|ure|s)\b|could ?n[o']t|cannot|unable to|did ?n[o']t|\berror\b|\bOs \{|^$|\bdied\b"
 )
+# Unless it carries an error of its own, as in "failed to parse: ParseIntError { .. }".
+_OWN_ERROR = (
+    r": (?!(?:Os|Error|Custom|Any|Output|Err|Ok|Some)\b"
+    r"|\w*(?:Recv|Send|Join|Exit|Status|Fail|Process))[A-Z]\w+(?: \{|\()"
+)
 _ANOTHER_PROGRAM = r"^\s*(?:cargo::?warning=)?(?:[\w./+\[\]-]+: (?:\(\d+\)|\w)|[\w.]+(?:Error|Exception)\b|thread ')"
 _LOG_LEVEL = r"(?i)^\W*(?:warn(?:ing)?|info|debug|trace|note|attempt|try|case|input|sample)\b"
 _MOST_HITS = 8  # of one passage
@@ -127,9 +132,16 @@ def _rule_for(line: str, team: tuple[Rule, ...]) -> tuple[Rule, slice] | None:
     """The first rule that fits `line`, and where."""
     lowered = line.lower()
     for rule, pattern in _patterns(team) if line.strip() else ():
-        if found := pattern.search(lowered):
+        if (found := pattern.search(lowered)) and not _is_in_a_name(found):
             return rule, slice(*found.span())
     return None
+
+
+def _is_in_a_name(found: re.Match[str]) -> bool:
+    """As in `tests/out-of-memory.rs` or `on_ConnectionRefused`."""
+    before, after = found.string[: found.start()], found.string[found.end() :]
+    is_joined = before.endswith(("/", "\\", "_")) or re.match(r"[/_]|\.\w+\b(?!\()", after)
+    return " " not in found[0] and bool(is_joined)
 
 
 @lru_cache(maxsize=256)  # a suite's uncaptured output belongs to each of its failures
@@ -174,4 +186,4 @@ def _follows(failure: Failure, noise: Noise) -> bool:
             return "0" in values and from_program and about_status
         return '""' in values  # a program that failed printed nothing
     words = failure.detail or failure.message
-    return bool(re.search(_SECOND_HAND, words.removeprefix("assertion failed: ")))
+    return bool(re.search(_SECOND_HAND, words.removeprefix("assertion failed: "))) and not re.search(_OWN_ERROR, words)

@@ -8,12 +8,13 @@ from msgspec.structs import replace
 
 from rundiff.diff.changes import dependency_changes, diagnostic_changes, test_changes
 from rundiff.judge.attempts import Attempt, attempts
+from rundiff.judge.completeness import kept_from_finishing, lacks_result, unless_cut
 from rundiff.judge.context import Context
 from rundiff.judge.describe import title
 from rundiff.judge.findings import Folded, finding, gone_failures, new_failures
 from rundiff.judge.ruling import Ruling
 from rundiff.judge.runner_results import with_result
-from rundiff.parsers._ending import count
+from rundiff.plural import counted
 from rundiff.report import Confidence, DependencyChange, Evidence, Report, Verdict
 from rundiff.run import Cause, Outcome, Phase, Run, RunSummary
 
@@ -32,7 +33,7 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
     olds = _prepared(baselines, context.baseline_results, context.package, context.baseline_toolchain)
     news = _prepared(candidates, context.candidate_results, context.package, context.candidate_toolchain)
     before = attempts(olds, "baseline", context.rules)
-    after = attempts([_unless_cut(run, olds + news) for run in news], "candidate", context.rules)
+    after = attempts([unless_cut(run, olds + news) for run in news], "candidate", context.rules)
     baseline, candidate = before[0].run, after[0].run
 
     rulings = new_failures(after, before, context)
@@ -45,7 +46,7 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
         or _unchanged(_with_result(before), _with_result(after))
     )
     dismissed = decision.verdict is Verdict.SPURIOUS_REGRESSION
-    unfinished = all(_kept_from_finishing(each, before[0], dismissed) for each in after)
+    unfinished = all(kept_from_finishing(each, before[0], dismissed) for each in after)
     blown_up = decision.verdict is Verdict.GENUINE_REGRESSION and decision.cause in (Cause.OOM, Cause.TIMEOUT)
     untested = decision.verdict is Verdict.INCONCLUSIVE or (unfinished and not blown_up)
     failures = before[0].view_of(after[0]).matching
@@ -76,21 +77,6 @@ def _prepared(
     ]
 
 
-def _unless_cut(run: Run, others: list[Run]) -> Run:
-    """Plain output has no closing line, so only another log shows that one which looks like a pass stops early."""
-    if run.outcome is not Outcome.PASSED or run.complete:
-        return run
-    names = [suite.name for suite in run.suites]
-    for other in others:
-        theirs = [suite.name for suite in other.suites]
-        if len(theirs) > len(names) and theirs[: len(names)] == names:
-            ending = f"ends before the suite {theirs[len(names)]}" if names else "ends before its tests"
-            return replace(run, outcome=Outcome.UNKNOWN, ending=ending)
-        if not names and other.builds > run.builds:
-            return replace(run, outcome=Outcome.UNKNOWN, ending="ends before its last build")
-    return run
-
-
 def _regression(
     rulings: list[Folded], before: list[Attempt], changed: tuple[DependencyChange, ...]
 ) -> _Decision | None:
@@ -102,7 +88,7 @@ def _regression(
     where = f" in the dependency {owner}" if failure.in_dependency else ""
     if failure.diagnostic and failure.file and failure.line and not where:
         where = f" at {failure.file}:{failure.line}"
-    more = f", and {count(len(genuine) - 1, 'more new failure')}" if len(genuine) > 1 else ""
+    more = f", and {counted(len(genuine) - 1, 'more new failure')}" if len(genuine) > 1 else ""
     sentences = [f"{_capitalised(ruling)}{where}{more}; the baseline {before[0].run.ending}.", ruling.reason]
     if changed:
         first = next((change for change in changed if change.name == failure.package), changed[0])
@@ -121,9 +107,11 @@ def _regression(
 
 
 def _capitalised(ruling: Ruling) -> str:
-    """The title as the start of a sentence. A test's name stays as it is."""
+    """The title as the start of a sentence. A test's or a lint's name stays as it is."""
     words = title(ruling.failure).rstrip(".")
-    return f"Test {words}" if ruling.failure.test and not ruling.failure.panic else words[:1].upper() + words[1:]
+    if ruling.failure.test and not ruling.failure.panic:
+        return f"Test {words}"
+    return words[:1].upper() + words[1:] if words.partition(" ")[0].isalpha() else words
 
 
 def _inconclusive(before: list[Attempt], after: list[Attempt], rulings: list[Folded]) -> _Decision | None:
@@ -131,9 +119,9 @@ def _inconclusive(before: list[Attempt], after: list[Attempt], rulings: list[Fol
         # Noise on the candidate is noise whatever the baseline did.
         if side is before and rulings and not rulings[0][0].genuine:
             continue
-        if all(_lacks_result(attempt, others) for attempt in side):
+        if all(lacks_result(attempt, others) for attempt in side):
             attempt, run = side[0], side[0].run
-            ending = run.ending if run.outcome is Outcome.UNKNOWN else "is cut off in its tests"
+            ending = run.ending if run.outcome is Outcome.UNKNOWN else "is cut off after its first failures"
             summary = f"The {attempt.side} {ending}, so the logs cannot say whether anything broke."
             return _Decision(
                 verdict=Verdict.INCONCLUSIVE,
@@ -145,19 +133,11 @@ def _inconclusive(before: list[Attempt], after: list[Attempt], rulings: list[Fol
     return None
 
 
-def _lacks_result(attempt: Attempt, others: list[Attempt]) -> bool:
-    run = attempt.run
-    if run.outcome is Outcome.UNKNOWN:
-        return True
-    cut = run.truncated and run.outcome is Outcome.TEST_FAILED
-    return cut and attempt.side == "candidate" and not all(other.run.truncated for other in others)
-
-
 def _spurious(rulings: list[Folded]) -> _Decision | None:
     if not rulings:
         return None
     ruling = rulings[0][0]
-    more = f" Noise or chance explains {count(len(rulings) - 1, 'more new failure')} too." if len(rulings) > 1 else ""
+    more = f" Noise or chance explains {counted(len(rulings) - 1, 'more new failure')} too." if len(rulings) > 1 else ""
     return _Decision(
         verdict=Verdict.SPURIOUS_REGRESSION,
         cause=ruling.cause,
@@ -174,7 +154,7 @@ def _fix(gone: list[Folded], after: list[Attempt]) -> _Decision | None:
     if ruling.genuine:
         failure = ruling.failure
         real = sum(each.genuine for each, _ in gone)
-        more = f", and {count(real - 1, 'more failure')}" if real > 1 else ""
+        more = f", and {counted(real - 1, 'more failure')}" if real > 1 else ""
         return _Decision(
             verdict=Verdict.FIXED,
             cause=ruling.cause,
@@ -207,9 +187,12 @@ def _unchanged(before: Attempt, after: Attempt) -> _Decision:
         confidence = Confidence.MEDIUM if baseline.failures else Confidence.HIGH
         return _Decision(verdict=Verdict.UNCHANGED, summary=summary, confidence=confidence)
     old, new = pairs[0]
-    more = f", and {count(len(pairs) - 1, 'more failure')}" if len(pairs) > 1 else ""
-    verbatim = all(one.message == other.message for one, other in pairs) and not candidate.truncated
-    how = "pass, with the same error" if candidate.outcome is Outcome.PASSED else "fail in the same way"
+    more = f", and {counted(len(pairs) - 1, 'more failure')}" if len(pairs) > 1 else ""
+    # A log with only cargo's stderr shows that tests failed, but not which.
+    is_whole = not candidate.truncated and (new.phase is Phase.BUILD or new.test is not None)
+    verbatim = is_whole and all(one.message == other.message for one, other in pairs)
+    how = "fail in the same way" if before.view_of(after).repeats(new) else "fail at the same place"
+    how = "pass, with the same error" if candidate.outcome is Outcome.PASSED else how
     return _Decision(
         verdict=Verdict.UNCHANGED,
         summary=f"Both sides {how}: {title(new).rstrip('.')}{more}.",
@@ -221,25 +204,13 @@ def _unchanged(before: Attempt, after: Attempt) -> _Decision:
     )
 
 
-def _kept_from_finishing(attempt: Attempt, baseline: Attempt, dismissed: bool) -> bool:
-    """Whether it has no result, or noise or chance stopped its build, a test binary, or the suites that follow."""
-    run = attempt.run
-    if run.outcome is Outcome.UNKNOWN:
-        return True
-    noisy = [failure for failure in run.failures if attempt.noise(failure)]
-    stopped = run.outcome is Outcome.KILLED or not all(suite.finished for suite in run.suites)
-    if noisy and (stopped or any(failure.phase is Phase.BUILD for failure in noisy)):
-        return True
-    return dismissed and bool(run.failures) and (stopped or len(run.suites) < len(baseline.run.suites))
-
-
 def _warnings(baseline: Run, candidate: Run) -> Iterator[str]:
     packages = baseline.package, candidate.package
     related = baseline.package in candidate.dependencies or candidate.package in baseline.dependencies
     if all(packages) and packages[0] != packages[1] and not related:
         yield "The logs are of two different packages: {} and {}.".format(*packages)
-    if baseline.job and candidate.job and baseline.job != candidate.job:
-        yield f"The logs are of two different jobs: {baseline.job} and {candidate.job}."
+    if jobs := dict.fromkeys(filter(None, (baseline.job, candidate.job))):
+        yield f"Of several jobs, only {' and '.join(map(repr, jobs))} {'was' if len(jobs) == 1 else 'were'} read."
     for side, run in (("baseline", baseline), ("candidate", candidate)):
         if run.truncated and run.outcome is not Outcome.UNKNOWN:
             yield f"The {side}'s log is cut short, and may hide further failures."

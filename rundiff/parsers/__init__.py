@@ -21,4 +21,4 @@ class Parser(Protocol):
 def parse_log(log: Log) -> Run:
     parsers = cast(tuple[Parser, ...], discover("rundiff.parsers"))
     run = next(parser for parser in parsers if parser.claims(log)).parse(log)
-    return replace(run, text=log.text, job=log.job, complete=run.complete or bool(log.complete))
+    return replace(run, text=log.text, job=log.job)

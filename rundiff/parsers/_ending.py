@@ -29,7 +29,3 @@ def stopped_by_runner(log: Log, phase: Phase, running: TestResult | None = None)
         passages=(Passage(Role.MESSAGE, notice.log_line, notice.text),),
         test=running,
     )
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -13,13 +13,13 @@ MAX_LOG_BYTES = 256 * 1024 * 1024
 
 _PIECE = 1024 * 1024
 # gzip, zstd, xz, bzip2. Looked at here only because importing xopen doubles the start-up time.
-_COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
+COMPRESSED = (b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ", b"BZh")
 # Colours and cursor moves; links and Buildkite's timestamps; charset switches.
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|[\]_][^\x07\x1b\n]*+(?:\x07|\x1b\\)|[()][0-B])?")
 _SPELLED_ESCAPE = re.compile(rb"\^\[(?:\[[0-9;?]*+[A-Za-z]|\]8;[^\n^]*+\^\[\\)")  # as `gh` prints them
 _REDRAWN = re.compile(rb"\n[^\n]*\r")
 _TRAILING_CR = re.compile(rb"\r(?<!\r\r)\r*+(?=\n|\Z)")
-_NOT_TEXT = bytes([*range(7), *range(14, 27), *range(28, 32)])
+_NOT_TEXT = bytes([*range(7), *range(16, 27), *range(28, 32)])
 
 
 def decode(data: bytes, max_bytes: int = MAX_LOG_BYTES) -> bytes:
@@ -35,8 +35,9 @@ def decode(data: bytes, max_bytes: int = MAX_LOG_BYTES) -> bytes:
     if text.isspace():
         raise LogError("the log is empty")
     _refuse_binary(text[:8192])
-    if b"\x00" in text:
-        text = text.replace(b"\x00", b"")
+    for control in (b"\x00", b"\x0f"):  # under tmux, the code that resets a colour ends in the second
+        if control in text:
+            text = text.replace(control, b"")
     if b"\x1b" in text:
         text = substitute(_ESCAPE, b"", text)
     if b"^" in text and b"^[" in text:
@@ -72,7 +73,7 @@ def unpacked(data: bytes, max_bytes: int) -> Iterator[bytes]:
     size = 0
     try:
         stream: BinaryIO = io.BytesIO(data)
-        if data.startswith(_COMPRESSED):
+        if data.startswith(COMPRESSED):
             from xopen import xopen
 
             stream = xopen(stream, "rb", threads=0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
+from rundiff.render.describe import UNTESTED, source, spelled
 from rundiff.render.plain import printable
 from rundiff.report import Evidence, Finding, Report, Verdict
 from rundiff.run import Diagnostic, Level, Run, RunSummary, Status, TestResult
@@ -29,7 +30,7 @@ def render(report: Report, colour: bool = False) -> str:
 
 
 def render_run(run: Run) -> str:
-    lines = [_bold(f"{_words(run.outcome).upper()}: the run {run.ending}."), _side("Run", run)]
+    lines = [_bold(f"{spelled(run.outcome).upper()}: the run {run.ending}."), _side("Run", run)]
     lines += _listing("Steps", [f"{step.name} (lines {step.first_line}-{step.last_line})" for step in run.steps])
     lines += _listing("Errors", [_diagnostic(d) for d in run.diagnostics if d.level is not Level.WARNING])
     lines += _listing("Warnings", [_diagnostic(d) for d in run.diagnostics if d.level is Level.WARNING])
@@ -38,11 +39,11 @@ def render_run(run: Run) -> str:
 
 
 def _report(report: Report) -> Iterator[str]:
-    verdict = _words(report.verdict).upper() + (f" ({_words(report.cause)})" if report.cause else "")
+    verdict = spelled(report.verdict).upper() + (f" ({spelled(report.cause)})" if report.cause else "")
     remarks = [f"{report.confidence} confidence"] + ["rerun advised"] * report.rerun_advised
     yield f"{click.style(verdict, fg=_COLOURS[report.verdict], bold=True)}  {', '.join(remarks)}"
     yield printable(report.summary)
-    untested = ["The candidate is untested: it did not finish."] * report.untested
+    untested = [UNTESTED] * report.untested
     for warning in (*untested, *report.warnings):
         yield click.style(f"Warning: {_one_line(warning)}", fg="yellow")
     for finding in report.findings[:_MOST_FINDINGS]:
@@ -59,7 +60,7 @@ def _report(report: Report) -> Iterator[str]:
 
 
 def _finding(finding: Finding) -> Iterator[str]:
-    kind = click.style(_words(finding.cause), fg="red" if finding.genuine else "yellow", bold=True)
+    kind = click.style(spelled(finding.cause), fg="red" if finding.genuine else "yellow", bold=True)
     yield f"[{kind}] {_bold(finding.title)}"
     excerpt = [_one_line(line, keep_spaces=True) for line in finding.excerpt.split("\n")]
     if len(excerpt) > _EXCERPT_LINES:  # a compiler leads with the point, and a test ends with it
@@ -73,7 +74,7 @@ def _finding(finding: Finding) -> Iterator[str]:
         "in the compiler at": panic.place if panic else None,
         "query": panic.query if panic else None,
         "dependency": f"{finding.package} {finding.version or ''}" if finding.in_dependency else None,
-        "marked as": ", ".join(map(_words, finding.tags)),
+        "marked as": ", ".join(map(spelled, finding.tags)),
         "also": "; ".join(finding.folded),
         "reproduce": finding.reproduce,
     }
@@ -83,8 +84,7 @@ def _finding(finding: Finding) -> Iterator[str]:
 
 def _evidence(evidence: Sequence[Evidence]) -> Iterator[str]:
     for each in evidence:
-        attempt = f" attempt {each.attempt}" if each.attempt > 1 else ""
-        yield f"  {click.style(f'{each.side}{attempt}, line {each.line}', fg='cyan')}: {_one_line(each.why)}"
+        yield f"  {click.style(source(each), fg='cyan')}: {_one_line(each.why)}"
         yield click.style(f"    > {_one_line(each.text)}", dim=True)
 
 
@@ -125,15 +125,11 @@ def _side(label: str, run: RunSummary) -> str:
     who = " ".join(filter(None, (run.package, run.version, run.toolchain and f"on {run.toolchain}")))
     tests = run.tests
     facts = (
-        _words(run.outcome) + ", truncated" * run.truncated,
+        spelled(run.outcome) + ", truncated" * run.truncated,
         f"errors {run.errors:,}, warnings {run.warnings:,}",
         f"tests {tests.passed:,} passed, {tests.failed:,} failed, {tests.ignored:,} ignored",
     )
     return f"{_bold(label)}  {_one_line(who) + ': ' if who else ''}{'; '.join(facts)}"
-
-
-def _words(name: str) -> str:
-    return name.replace("_", " ")
 
 
 def _bold(text: str) -> str:

@@ -112,7 +112,6 @@ def test_a_command_that_fails_is_never_reported_as_passed(failing):
     assert report["candidate"]["outcome"] != "passed"
 
 
-@pytest.mark.xfail(reason="the Julia parser takes Pkg's word over the exit status")
 def test_nor_is_a_julia_command_that_fails_after_its_tests():
     status, report = run(JULIA_PASSES, f"{JULIA_PASSES}; exit 1")
 

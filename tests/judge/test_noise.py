@@ -58,6 +58,8 @@ def test_each_rule_has_a_proof_and_a_near_miss(rule):
         failing("assertion `left == right` failed: Connection refused\n  left: 2\n right: 0"),
         failing("expected a timeout, got Connection refused"),
         failing("No space left on device should be retried"),
+        failing("golden file tests/ui/out-of-memory.stderr differs"),
+        failing("unable to connect to server: InvalidUrl(EmptyHost)"),
         failing("snapshot differs\n-open: Permission denied\n+open /x: Permission denied"),
         failing("3 rows are missing", before="No space left on device"),
         failing("download failed", before=f"{REFUSED}\nconnected to the mirror"),
@@ -69,7 +71,7 @@ def test_each_rule_has_a_proof_and_a_near_miss(rule):
             {"sums": panic(FULL) + 'note: panic did not contain expected string\n expected substring: `"disk"`\n'},
         ),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_words_of_noise_that_are_not_the_cause_prove_nothing(candidate):
     assert rundiff.compare(PASSING, candidate).verdict == "genuine_regression"
@@ -104,6 +106,14 @@ def test_a_poisoned_lock_is_folded_into_the_failure_that_poisoned_it():
 
     assert (finding.test, finding.cause, len(finding.folded)) == ("sums", "disk_full", 1)
     assert rundiff.compare(PASSING, BUILT + suite(["sums"], {"parses": poisoned})).verdict == "genuine_regression"
+
+
+def test_a_tests_own_use_of_the_word_is_no_poisoned_lock():
+    candidate = BUILT + suite(
+        failed={"parses": panic("the cache was poisoned by a write", "parses"), "sums": panic(FULL)}
+    )
+
+    assert rundiff.compare(PASSING, candidate).verdict == "genuine_regression"
 
 
 def test_a_real_failure_where_the_baseline_only_met_noise_is_genuine():

@@ -22,6 +22,8 @@ SPURIOUS = "spurious_regression"
         ("##[error]Process completed with exit code 124.", SPURIOUS, "timeout"),
         ("##[error]The operation was canceled.", "inconclusive", None),
         ("##[error]Process completed with exit code 1.", "inconclusive", None),
+        ("##[error]Bash exited with code '137'.", SPURIOUS, "oom"),
+        ("##[warning]You are running out of disk space. Free space left: 0 MB", SPURIOUS, "disk_full"),
         ("##[error]The task has timed out.", SPURIOUS, "timeout"),
         ("##[error]We stopped hearing from agent 7.", SPURIOUS, "environment"),
         ("ERROR: Job failed: execution took longer than 1h0m0s seconds", SPURIOUS, "timeout"),
@@ -92,6 +94,13 @@ def test_of_many_jobs_the_one_that_failed_is_read_on_both_sides():
 
     assert (report.verdict, report.baseline.tests.passed) == ("genuine_regression", 2)
     assert candidate.split("\n")[report.findings[0].evidence[0].line - 1].endswith("boom")
+
+
+def test_a_job_that_failed_before_it_compiled_is_not_passed_over():
+    manifest = "error: failed to parse manifest at `Cargo.toml`\n##[error]Process completed with exit code 101.\n"
+    report = rundiff.compare(gh(stable=PASSING, msrv=PASSING), gh(stable=PASSING, msrv=manifest))
+
+    assert (report.cause, report.warnings) == ("compile_error", ("Of several jobs, only 'msrv' was read.",))
 
 
 def test_a_job_is_picked_by_part_of_its_name():

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from rundiff.log import Event, Log
-from rundiff.parsers._ending import count, first_notice, stopped_by_runner
+from rundiff.parsers._ending import first_notice, stopped_by_runner
 from rundiff.parsers.julia.failures import Printed, despite_passing, find_failures, read_printed, unexplained
 from rundiff.parsers.julia.pkg import read_session
 from rundiff.parsers.julia.scan import unframed
 from rundiff.parsers.julia.tables import total
 from rundiff.parsers.julia.testsets import results
 from rundiff.parsers.julia.warnings import read_warnings
+from rundiff.plural import counted
 from rundiff.run import Cause, Counts, Failure, Level, Outcome, Phase, Run, Suite
 
 _ENDINGS = tuple(event for event in Event if event is not Event.TRUNCATED)
@@ -58,11 +59,11 @@ def assemble(log: Log) -> Run:
 def _conclude(log: Log, printed: Printed) -> tuple[Outcome, list[Failure]]:
     testing = printed.tests_ran or printed.session.started is not None
     stop = stopped_by_runner(log, Phase.TEST if testing else Phase.BUILD)
-    # PkgEval runs nothing but the tests. A CI job may go on after them, and be stopped in another step.
-    if _passed(log, printed) and not (stop and log.format == "pkgeval"):
+    if _passed(log, printed) and not stop:
         failures = despite_passing(printed)
-        crashed = any(failure.cause is Cause.CRASH for failure in failures)
-        return Outcome.TEST_FAILED if crashed else Outcome.PASSED, failures
+        if any(failure.cause is Cause.CRASH for failure in failures):
+            return Outcome.TEST_FAILED, failures
+        return Outcome.UNKNOWN if _failed_elsewhere(log, printed) else Outcome.PASSED, failures
     too_long = log.format == "pkgeval" and first_notice(log, Event.TRUNCATED) is not None
     stopped = stop is not None or too_long or first_notice(log, Event.CANCELLED) is not None
     failures = find_failures(printed, stopped=stopped)
@@ -87,6 +88,12 @@ def _passed(log: Log, printed: Printed) -> bool:
     return log.format == "pkgeval" or (printed.tests_ran and not find_failures(printed, stopped=False))
 
 
+def _failed_elsewhere(log: Log, printed: Printed) -> bool:
+    """A CI job may go on after its tests, and fail. PkgEval runs nothing else, and errs when it calls that a crash."""
+    failed = log.format != "pkgeval" and first_notice(log, Event.FAILED) is not None
+    return failed and printed.session.passed is not None
+
+
 def _explained(printed: Printed, failures: Sequence[Failure]) -> bool:
     """Whether the run failed of one of these. Julia goes on after an `Internal error`, but not after an assertion."""
     aborted = any(report.kind == "assertion" for report in printed.reports)
@@ -107,15 +114,17 @@ def _ending(log: Log, printed: Printed, outcome: Outcome, counts: Counts, failur
     if outcome is Outcome.PASSED:
         if log.builds_only:
             return "loaded, and ran no tests"
-        return f"passed {count(counts.passed, 'test')}" if printed.tables else "passed its tests"
+        return f"passed {counted(counts.passed, 'test')}" if printed.tables else "passed its tests"
     if outcome is Outcome.KILLED:
         notice = first_notice(log, Event.TRUNCATED)
         return "was stopped for the size of its log" if notice else f"was stopped while {doing}"
+    if outcome is Outcome.UNKNOWN and _failed_elsewhere(log, printed):
+        return "failed in a step after its tests"
     if outcome is Outcome.UNKNOWN:
         return f"was cancelled while {doing}" if first_notice(log, Event.CANCELLED) else f"ends while {doing}"
     if outcome is Outcome.BUILD_FAILED:
         return "failed to install" if printed.session.started is None else "failed to precompile or load"
     if counts.failed:
-        return f"failed {counts.failed:,} of {count(counts.passed + counts.failed, 'test')}"
+        return f"failed {counts.failed:,} of {counted(counts.passed + counts.failed, 'test')}"
     died = any(failure.cause is not Cause.TEST_FAILURE for failure in failures)
     return "died in its tests" if died else "failed in its tests"

@@ -3,17 +3,18 @@
 from msgspec.structs import replace
 
 from rundiff.log import Event, Log, Notice, quote
-from rundiff.parsers._ending import count, first_notice, stopped_by_runner
+from rundiff.parsers._ending import first_notice, stopped_by_runner
 from rundiff.parsers.rust import build_errors, cargo, libtest, rustc, suites
 from rundiff.parsers.rust.cargo import Build, Package, Span
 from rundiff.parsers.rust.libtest import Tests
 from rundiff.parsers.rust.rustc import Messages
+from rundiff.plural import counted
 from rundiff.run import Cause, Counts, Failure, Level, Outcome, Passage, Phase, Role, Run
 
 
 def parse(log: Log) -> Run:
     text = log.text
-    tests, test_spans = _read_tests(text, _is_vouched_for(log))
+    tests, test_spans = _read_tests(text, _ending(log))
     # Compiler messages in a test's output belong to that test.
     spans = list(suites.gaps(test_spans, [(0, len(text))]))
     build = cargo.scan(text, spans)
@@ -54,7 +55,7 @@ def parse(log: Log) -> Run:
         last_line=text.count(b"\n") - 1,
         built=built,
         builds=build.finished + (not built),
-        complete=tests.summed_up or bool(first_notice(log, Event.SUCCEEDED)),
+        complete=tests.summed_up or _ending(log) is Event.SUCCEEDED,
         steps=log.steps,
         diagnostics=tuple(diagnostics),
         suites=tuple(tests.suites),
@@ -64,13 +65,13 @@ def parse(log: Log) -> Run:
     )
 
 
-def _is_vouched_for(log: Log) -> bool:
-    """Whether the runner saw the last command end by itself."""
-    stopped = any(notice.event not in (Event.EXITED, Event.SUCCEEDED, Event.FAILED) for notice in log.notices)
-    return not stopped and bool(log.complete or first_notice(log, Event.SUCCEEDED))
+def _ending(log: Log) -> Event | None:
+    """What the runner says of the last command. A job that went on to its clean-up with no complaint succeeded."""
+    notice = next((each for each in log.notices if each.event is not Event.EXITED), first_notice(log, Event.EXITED))
+    return notice.event if notice else Event.SUCCEEDED if log.complete else None
 
 
-def _read_tests(text: bytes, vouched: bool) -> tuple[Tests, list[Span]]:
+def _read_tests(text: bytes, ending: Event | None) -> tuple[Tests, list[Span]]:
     tests = Tests()
     runs: list[Span] = []
     if b" across " in text:
@@ -80,7 +81,7 @@ def _read_tests(text: bytes, vouched: bool) -> tuple[Tests, list[Span]]:
         nextest.read(text, runs, tests)
     nextest_end = tests.unfinished, tests.running
     binaries = suites.find(text, list(suites.gaps(runs, [(0, len(text))])))
-    libtest.read(text, binaries, tests, vouched)
+    libtest.read(text, binaries, tests, ending)
     if runs and (not binaries or runs[-1][0] > binaries[-1].start):
         tests.unfinished, tests.running = nextest_end
         tests.summed_up = not tests.unfinished
@@ -118,11 +119,12 @@ def _at(notice: Notice, cause: Cause, phase: Phase, message: str) -> Failure:
 
 def _is_cut(log: Log, failures: list[Failure], tests: Tests, messages: Messages) -> bool:
     """Whether the log ends after a failure, but before the tool's last word on it."""
-    if tests.unfinished:
+    if tests.unfinished or first_notice(log, Event.CANCELLED):
         return bool(failures)
     compile_error = any(failure.line and failure.file and failure.file.endswith(".rs") for failure in failures[:1])
     is_open = compile_error and failures[0].phase is Phase.BUILD and not messages.gave_up
-    return is_open and not first_notice(log, Event.EXITED, Event.FAILED) and b"aborting due to" not in log.text[-500:]
+    has_closed = any(words in log.text[-500:] for words in (b"aborting due to", b'"build-finished"'))
+    return is_open and not has_closed and not first_notice(log, Event.EXITED, Event.FAILED)
 
 
 def _what_is_missing(log: Log, build: Build, tests: Tests, compiling: bool, tested_at: int) -> str | None:
@@ -140,10 +142,12 @@ def _what_is_missing(log: Log, build: Build, tests: Tests, compiling: bool, test
         return "failed in a step that printed no compiler error and no failing test"
     expects_tests = build.tests_follow and build.finished_at > tested_at and not log.builds_only
     lacks_suites = expects_tests or 0 < len(tests.suites) < build.executables
-    if log.complete is False or (lacks_suites and not _is_vouched_for(log)):
+    if log.complete is False or (lacks_suites and _ending(log) not in (Event.SUCCEEDED, Event.EXITED)):
         return f"{verb} before its last step is done"
-    if verb != "ends" and not tests.suites:
-        return "was cancelled before any test ran"
+    if cancelled := first_notice(log, Event.CANCELLED):
+        step = max((step.first_line for step in log.steps if step.first_line <= cancelled.log_line), default=0)
+        if not tests.suites or tests.suites[-1].log_line < step:
+            return "was cancelled before its last step ran any test"
     return None
 
 
@@ -153,10 +157,10 @@ def _outcome(
     if missing:
         return Outcome.UNKNOWN, missing
     if not failures:
-        return Outcome.PASSED, f"passed {count(counts.passed, 'test')}" if tests.suites else "built without errors"
+        return Outcome.PASSED, f"passed {counted(counts.passed, 'test')}" if tests.suites else "built without errors"
     if first_notice(log, Event.TIMEOUT, Event.OOM):
         where = f" in the test {tests.running.name}" if tests.running and tests.unfinished else ""
         return Outcome.KILLED, f"was stopped at a limit{where}"
     if any(failure.phase is Phase.BUILD for failure in failures):
         return Outcome.BUILD_FAILED, "failed to build"
-    return Outcome.TEST_FAILED, f"failed {count(counts.failed, 'test')}" if counts.failed else "failed in its tests"
+    return Outcome.TEST_FAILED, f"failed {counted(counts.failed, 'test')}" if counts.failed else "failed in its tests"

@@ -43,6 +43,7 @@ class Owners:
         self._build = build
         self._root = root
         self._gave_up = [(message.offset, name) for name, message in messages.gave_up if name]
+        self._by_folder = {folder: name for name, folder in build.folders.items()}
         self._by_file: dict[str, Package | None] = {}
 
     def of(self, message: Message) -> Package:
@@ -68,8 +69,8 @@ class Owners:
         if (owner := cargo.package_at(file)) or not _is_absolute(file) or not file.endswith(".rs"):
             return owner
         path = file.replace("\\", "/")
-        for name, folder in self._build.folders.items():
-            if path.startswith(f"{folder}/src/"):  # a path dependency outside the workspace
+        for source in re.finditer("/src/", path):
+            if name := self._by_folder.get(path[: source.start()]):  # a path dependency outside the workspace
                 return replace(self._build.package(name), is_dependency=True)
         return None
 
@@ -181,7 +182,9 @@ def _build_script(failure: Failure, raw: bytes, script: re.Match[str]) -> Failur
 def _tool_error(failure: Failure, raw: bytes) -> Failure:
     """An error with no line of source: the linker's, the resolver's, a write that failed."""
     words = re.sub(_LINKER_COMMAND, "", shortened(raw[:1_000_000].decode(errors="ignore")))
-    failure = replace(failure, passages=printed(words.encode(), failure.log_line, Role.MESSAGE))
+    # A symbol or a library may be called anything.
+    own_words = re.sub(_UNLINKED, "", words)
+    failure = replace(failure, passages=printed(own_words.encode(), failure.log_line, Role.MESSAGE))
     if failure.message.startswith("linking with"):
         missing = sorted({"".join(names) for names in re.findall(_UNLINKED, words)})
         complaints = [line.strip() for line in words.split("\n")[1:] if line.strip(" |")]

@@ -12,6 +12,7 @@ _STATUS = re.compile(
     rb"(?: \(([^\n]{1,500})\))?"
     rb"|Finished (`?[\w-]++`?)(?: profile)? (?:\[|target)|(Executable) )"
 )
+_JSON_FINISHED = b'\n{"reason":"build-finished","success":true}'
 _RUSTC_VERSION = re.compile(rb"rustc (\d+\.\d+\.\d+[\w.-]*) \([0-9a-f]{7,} ")
 # registry/src/INDEX/NAME-VERSION/, a vendored copy, or git/checkouts/NAME-HASH/REVISION/
 _RELEASE_PATH = re.compile(r"/(?:registry|vendor)/(?:src/[^/]+/)?([\w-]+?)-(\d+\.\d+\.\d+[^/]*)/")
@@ -66,6 +67,8 @@ def scan(text: bytes, spans: Iterable[Span]) -> Build:
                 _note_package(build, name.decode(), version.decode(errors="ignore"), source)
                 if verb not in (b"Downloaded", b"Adding"):
                     build.working_at = status.start()
+    if not build.finished and not build.versions:  # the log has only the stdout of --message-format=json
+        build.finished, build.finished_at = text.count(_JSON_FINISHED), text.rfind(_JSON_FINISHED)
     return build
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from msgspec import Struct
 from msgspec.structs import replace
 
-from rundiff.log import Lines, line_at, quote
+from rundiff.log import Event, Lines, line_at, quote
 from rundiff.parsers.rust.exits import cause_of_death, exit_status, shortened
 from rundiff.parsers.rust.panic import Reason, explain, panics, printed
 from rundiff.parsers.rust.suites import Binary
@@ -43,11 +43,11 @@ class Tests(Struct, kw_only=True):
     summed_up: bool = False  # the harness closed with a summary of all suites
 
 
-def read(text: bytes, binaries: list[Binary], tests: Tests, vouched: bool) -> None:
-    """`vouched`: the runner saw the command end by itself."""
+def read(text: bytes, binaries: list[Binary], tests: Tests, ending: Event | None) -> None:
+    """`ending` is what the runner says of the last command."""
     lines = Lines(text)
     for binary in binaries:
-        _Reader(text, binary, lines, vouched).add_to(tests)
+        _Reader(text, binary, lines, ending).add_to(tests)
 
 
 def failed_test(result: TestResult, output: bytes, first_line: int, reason: Reason, heading: str) -> Failure:
@@ -61,13 +61,25 @@ def failed_test(result: TestResult, output: bytes, first_line: int, reason: Reas
         cause=Cause.TEST_FAILURE,
         phase=Phase.TEST,
         message=reason.message,
-        log_line=reason.log_line or result.log_line,
+        log_line=reason.log_line if reason.log_line and reason.quote else result.log_line,
         quote=reason.quote or heading,
         passages=reason.passages,
         test=replace(result, status=Status.FAILED, message=reason.message[:2000] or None, output=shown_text or None),
         file=reason.file,
         line=reason.line,
         assertion=reason.assertion,
+    )
+
+
+def unnamed_failures(counts: Counts, log_line: int, summary: str, suite: str | None = None) -> Failure:
+    return Failure(
+        cause=Cause.TEST_FAILURE,
+        phase=Phase.TEST,
+        message="tests failed, and the log does not name them",
+        detail=str(counts.failed),
+        log_line=log_line,
+        quote=summary,
+        suite=suite,
     )
 
 
@@ -106,8 +118,8 @@ def last_words(output: bytes, first_line: int) -> tuple[str | None, Reason]:
 class _Reader:
     """Reads one binary's output."""
 
-    def __init__(self, text: bytes, binary: Binary, lines: Lines, vouched: bool) -> None:
-        self.text, self.binary, self.lines, self.vouched = text, binary, lines, vouched
+    def __init__(self, text: bytes, binary: Binary, lines: Lines, ending: Event | None) -> None:
+        self.text, self.binary, self.lines, self.ending = text, binary, lines, ending
         heading = _BODY_END.search(text, binary.start, binary.end)
         self.body_end = heading.start() if heading else binary.end
         self.results: dict[str, TestResult] = {}
@@ -123,10 +135,14 @@ class _Reader:
         if binary.exit and (death := self._death(running, bool(failures))):
             failures.append(death)
         elif binary.counts and binary.counts.failed and not failures:
-            failures.append(self._failure_at(binary.end - 1, "tests failed, and the log does not name them"))
+            failures.append(
+                unnamed_failures(
+                    binary.counts, self.lines.at(binary.end - 1), line_at(self.text, binary.end - 1), binary.name
+                )
+            )
         self.results.update((failure.test.name, failure.test) for failure in failures if failure.test)
         finished = bool(binary.counts) or (binary.planned is None and not binary.exit and self._seems_done(tests))
-        tests.suites.append(Suite(name=binary.name, finished=finished, log_line=first_line))
+        tests.suites.append(Suite(name=binary.name, finished=finished, size=binary.planned, log_line=first_line))
         tests.results += self.results.values()
         tests.failures += failures
         tests.counts += [binary.counts] if binary.counts else []
@@ -135,12 +151,15 @@ class _Reader:
     def _seems_done(self, tests: Tests) -> bool:
         """A harness of its own prints no summary. It is done if something follows it, or nothing was to follow."""
         text, binary = self.text, self.binary
-        if binary.end < len(text) or self.vouched:
+        if binary.end < len(text) or self.ending is Event.SUCCEEDED:
             return True
+        is_libtest = binary.name.endswith(")")  # unit tests and doctests
+        if is_libtest or self.ending not in (None, Event.EXITED, Event.FAILED):
+            return False
         after_launch = text.find(b"\n", binary.start + 1)
         has_printed = bool(text[after_launch : after_launch + 1000].strip())
         doctests_follow = any((suite.name or "").startswith("src/lib.rs") for suite in tests.suites)
-        return has_printed and not doctests_follow and binary.launch is not None and binary.launch.binary is not None
+        return self.ending is not None or (has_printed and not doctests_follow)
 
     def _result(self, name: str, status: Status, offset: int) -> TestResult:
         return TestResult(name=name, suite=self.binary.name, status=status, log_line=self.lines.at(offset))

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rundiff.log import Lines, line_at
 from rundiff.parsers.rust.cargo import Span
 from rundiff.parsers.rust.exits import cause_of_death
-from rundiff.parsers.rust.libtest import Tests, failed_test, last_words
+from rundiff.parsers.rust.libtest import Tests, failed_test, last_words, unnamed_failures
 from rundiff.parsers.rust.panic import explain
 from rundiff.run import Cause, Counts, Failure, Phase, Status, Suite, TestResult
 
@@ -20,6 +20,7 @@ _LINE = re.compile(
     rb"(?:\([^)\n]{1,40}\) )? *+(\S{1,500}) ++([^\n]{1,2000})"
 )
 _CLOSING = re.compile(rb"\nerror: test run failed|\n *+(?:Compiling|Finished|Doc-tests|Running) ")
+_CANCEL = re.compile(rb"\n {0,3}Cancell?ing due to (global timeout|signal|interrupt)")
 _PASSES = {b"PASS", b"LEAK", b"TIMEOUT-PASS", b"TMPASS", b"FLAKY", b"SLOW+TMPASS"}
 _NO_RESULT = {b"SLOW", b"SLOW + LEAK", b"TERMINATING", b"TRMNTG", b"START", b"DELAY", b"RETRY"}
 _HEADING = re.compile(rb"(?m)^ *(?:(?:-{3,4}|(?:\xe2\x94\x80)+) (?:TRY \d+ )?STD\w+:.*|(?:stdout|stderr|output) \S+$)")
@@ -51,6 +52,7 @@ def read(text: bytes, spans: list[Span], tests: Tests) -> None:
 def _read_run(text: bytes, span: Span, lines: Lines, tests: Tests) -> None:
     first_line = lines.at(span[0])
     summary = _SUMMARY.search(text, *span)
+    cancel = _CANCEL.search(text, *span)
     results: dict[tuple[str, str], TestResult] = {}
     failures: dict[tuple[str, str], Failure] = {}
     begun: dict[tuple[str, str], TestResult] = {}
@@ -65,6 +67,8 @@ def _read_run(text: bytes, span: Span, lines: Lines, tests: Tests) -> None:
         elif status is not Status.FAILED:
             results[key] = result
             failures.pop(key, None)
+        elif cancel and match.start() > cancel.start() and b"TERM" in word:  # nextest's own signal
+            begun[key] = result
         else:
             failure = _failure(text, match, end, result)
             again = summary is not None and match.start() > summary.start()
@@ -76,19 +80,22 @@ def _read_run(text: bytes, span: Span, lines: Lines, tests: Tests) -> None:
         failures = {key: failure for key, failure in failures.items() if key in relisted}
     results.update((key, failure.test) for key, failure in failures.items() if failure.test)
     tests.failures += failures.values()
-    if summary and counts and counts.failed and not failures:
-        quote, at = line_at(text, summary.start()), lines.at(summary.start())
-        message = "tests failed, and the log does not name them"
-        tests.failures.append(
-            Failure(cause=Cause.TEST_FAILURE, phase=Phase.TEST, message=message, log_line=at, quote=quote)
-        )
-    ran_all = summary is not None and not summary[1]
+    if summary and counts and counts.failed and not failures and not cancel:
+        tests.failures.append(unnamed_failures(counts, lines.at(summary.start()), line_at(text, summary.start())))
+    ran_all = summary is not None and not summary[1] and not cancel
     names = dict.fromkeys(suite for suite, _ in results)
     tests.suites += [Suite(name=name, finished=ran_all, log_line=first_line) for name in names or [None]]
     tests.results += results.values()
     tests.counts += [counts] if counts else []
-    tests.unfinished = not summary or (not ran_all and not failures)
+    tests.unfinished = not summary or bool(cancel) or (not ran_all and not failures)
     tests.running = next((result for key, result in begun.items() if key not in results), None)
+    if cancel and cancel[1] == b"global timeout":
+        words, at = line_at(text, cancel.start()).strip(), lines.at(cancel.start())
+        stop = Failure(
+            cause=Cause.TIMEOUT, phase=Phase.TEST, message=words, log_line=at, quote=words, test=tests.running
+        )
+        tests.failures.append(stop)
+        tests.unfinished = False
 
 
 def _counts(summary: bytes) -> Counts:

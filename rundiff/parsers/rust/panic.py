@@ -19,7 +19,8 @@ _END = (
 _RETURNED_ERROR = rb"(?m)(?:^|(?<=\.\.\. )) *+Error: "
 _NOT_OUTPUT = (
     r"(?m)\n *+(?:\d++: ++(?:0x|<|\w\S*::|\w++$)|at \S++$|[Ss]tack backtrace:|note: (?:run with|Some details)"
-    r"|\d*+ *+\||(?:-->|:::) |\d++ [-+~] |running \d+ test|test result: |failures:|test \S.* has been running"
+    r"|(?:cargo::?warning= *+)?\d*+ *+\||(?:-->|:::) |\d++ [-+~] "
+    r"|running \d+ test|test result: |failures:|test \S.* has been running"
     r"|(?:ok|FAILED|stdout:|stderr:|[.Fi]++(?: \d+/\d+)?)$|\S++ --- FAILED|Running |Doc-tests "
     r"|cargo::?+(?!warning|error)).*"
 )
@@ -28,6 +29,8 @@ _COMPARISON = (
     r"(?s)(assertion (?:failed: `\(left \S+ right\)`|`left \S+ right` failed))(?:: (.*?))?"
     r"\n *left: (.*?),?\n *right: (.*)"
 )
+# What a test sees when its server thread has panicked, for whatever reason.
+_PEER_IS_GONE = r"Connection ?(?:[Rr]efused|[Rr]eset)|Broken ?[Pp]ipe|RecvError|Disconnected|Any \{ \.\. \}"
 _MOST_PANICS = 50
 _OUTPUT_BYTES = 16384
 
@@ -95,6 +98,8 @@ def explain(output: bytes, first_line: int, thread: str = "main") -> Reason:
         return Reason(passages=printed(output, first_line))
 
     panic = (own or found)[-1]
+    if panic is not found[0] and panic.thread != found[0].thread and re.search(_PEER_IS_GONE, panic.message):
+        panic = found[0]
     at = line_of(panic.message_start)
     assertion, said = read_message(panic.message, at)
     if (expected := output.find(b"expected substring:", panic.end)) >= 0:

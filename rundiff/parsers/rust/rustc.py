@@ -31,12 +31,13 @@ _JSON = rb'\n\{(?:"reason":"compiler-message"|"\$message_type":"diagnostic"|"mes
 _LINT = re.compile(rb"`(?:#\[(?:warn|deny|forbid)\(|-[DWF] )([\w:-]+)")
 _CLIPPY_LINT = rb"rust-clippy/[^\n#]{1,60}#(\w+)"
 
-# Closing summaries, and cargo's remarks on its own progress.
+# Closing summaries, and cargo's remarks on its own progress and use.
 _SUMMARY = re.compile(
     rb"aborting due to|\d+ (?:warnings? emitted|targets? failed|jobs? failed)|`[^`]+` \([^\n]+\) generated \d"
     rb"|build failed|(?:doc|bench )?test(?: run)? failed|bench failed|[\d/]+ tests? (?:was|were) not run"
     rb"|spurious network error|the following packages contain code that will be rejected|Compilation failed"
     rb"|command `[^\n]+` exited with code|process didn't exit successfully|Recipe `"
+    rb"|could not find `Cargo.toml` in|(?:unexpected|Found) argument '"  # cargo never began
 )
 _GAVE_UP = re.compile(rb"[Cc]ould not (?:compile|document) (?:`([^`\n]{1,100})`|due to)")
 _PANICKED = (b"internal compiler error", b"the compiler unexpectedly panicked")

@@ -9,7 +9,7 @@ from msgspec import Struct
 from rundiff.parsers.rust.cargo import Span
 from rundiff.run import Counts
 
-_OPENING = re.compile(rb"running (\d{1,9}) tests?(?=\n)")
+_OPENING = re.compile(rb"running (\d{1,9}) tests?(?=\n| \(shuffle seed)")
 _SUMMARY = re.compile(
     rb"test result: (?:ok|FAILED)\. (\d{1,9}) passed; (\d{1,9}) failed; (\d{1,9}) ignored"
     rb"(?:; (\d{1,9}) measured)?[^\n]*"
@@ -89,7 +89,7 @@ def _libtest_runs(text: bytes, start: int, end: int) -> list[Binary]:
         total = passed + failed + ignored + measured
         if not unclosed:  # the log's head is missing
             unclosed.append(len(runs))
-            runs.append(Binary(start=runs[-1].end if runs else match.start() - 1, end=0, planned=total))
+            runs.append(Binary(start=runs[-1].end if runs else start, end=0, planned=total))
         index = next((i for i in unclosed[: -_DEEPEST_NESTING - 1 : -1] if runs[i].planned == total), unclosed[-1])
         del runs[index + 1 :]
         while unclosed and unclosed[-1] >= index:

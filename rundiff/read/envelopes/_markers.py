@@ -9,7 +9,7 @@ from rundiff.log import Event, Lines, Log, Notice, line_at
 from rundiff.run import Step
 
 # A shell reports 128 + SIGKILL for a killed command, and timeout(1) reports 124.
-_EXIT_STATUS = re.compile(r"(?:code|status) (\d+)\W*$")
+_EXIT_STATUS = re.compile(r"(?:code|status) '?(\d+)\W*$")
 _EVENT_OF_STATUS = {"137": Event.OOM, "124": Event.TIMEOUT}
 
 

@@ -46,10 +46,10 @@ def _named(jobs: dict[str, Spans], wanted: str) -> str:
 
 
 def _obvious(jobs: dict[str, Spans], text: bytes) -> str:
-    """The only job, the only one that builds or tests, or the only one of those that failed."""
-    names = list(jobs)
-    for sign in map(re.compile, (_TOOL_OUTPUT, rb"##\[error\](?!The operation was canceled)")):
-        names = [name for name in names if any(sign.search(text, *span) for span in jobs[name])] or names
+    """The only job that failed or, if none did, the only one that builds or tests."""
+    signs = map(re.compile, (rb"##\[error\](?!The operation was canceled)", _TOOL_OUTPUT))
+    showing = ([name for name in jobs if any(sign.search(text, *span) for span in jobs[name])] for sign in signs)
+    names = next(filter(None, showing), list(jobs))
     if len(names) != 1:
         raise LogError(f"the log holds {len(jobs)} jobs, so pick one by name (--job); {_listed(jobs)}")
     return names[0]

@@ -16,9 +16,10 @@ _NOTICES = {
     Event.TIMEOUT: _ERROR + rb"The (?:action|task|job)\b.{0,400}?(?:has timed out|the maximum (?:execution )?time)",
     Event.BROKEN: _ERROR
     + rb"(?:The (?:runner|agent) has received a shutdown|We stopped hearing from|.{0,200}lost communication with)",
-    Event.DISK_FULL: _ERROR + rb"(?:System\.IO\.IOException: )?No space left on device",
+    Event.DISK_FULL: _ERROR + rb"(?:System\.IO\.IOException: )?No space left on device"
+    rb"|##\[warning\]You are running out of disk space[^\n]*+(?=\s*+\Z)",  # the runner's last words
     Event.CANCELLED: _ERROR + rb"The [Oo]peration (?:was|will be) cancell?ed",
-    Event.FAILED: _ERROR + rb"(?:Process completed with exit code|\S+ exited with code|The process .{0,300} failed)",
+    Event.FAILED: _ERROR,
 }
 _STEP = rb"##\[(?:group\]Run|section\]Starting:) ([^\n]*)"
 _ECHOED_SCRIPT = rb"(\n##\[group\]Run [^\n]*+)((?:\n(?!##\[)[^\n]*+)*+)(?=\n##\[endgroup\])"

@@ -4,7 +4,8 @@ from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictU
 from markupsafe import Markup
 
 from rundiff.experiment.markdown import draft
-from rundiff.experiment.wording import counted, headline, loose_ends
+from rundiff.experiment.wording import headline, loose_ends
+from rundiff.plural import counted
 from rundiff.render.html import highlight, wording
 from rundiff.render.html.log_view import MAX_LISTED
 from rundiff.render.plain import printable

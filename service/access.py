@@ -1,13 +1,18 @@
 """Who is calling, and how often. The API and the pages share these guards."""
 
 import hmac
+import math
+import time
+from functools import partial
 from urllib.parse import urlsplit
 
-from flask import Flask, Response, current_app, g, request, session
-from flask_limiter import Limiter
+import limits
+from flask import Flask, current_app, g, request, session
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter, RateLimiter
 from msgspec import Struct
 from werkzeug.datastructures import WWWAuthenticate
-from werkzeug.exceptions import Forbidden, Unauthorized
+from werkzeug.exceptions import Forbidden, TooManyRequests, Unauthorized
 
 from service import tokens
 from service.addresses import is_loopback
@@ -17,7 +22,7 @@ from service.tokens import DEFAULT_PROJECT, Token
 SESSION_TOKEN = "token_id"
 """Where a page's session keeps the id of the token that signed in."""
 
-_UNGUARDED = ("/healthz", "/readyz")
+PROBES = ("/healthz", "/readyz")
 
 
 class Caller(Struct, frozen=True):
@@ -36,19 +41,9 @@ def tokens_required() -> bool:
 
 def guard(app: Flask, backend: Backend) -> None:
     app.before_request(_refuse_foreign_sites)
-    redis_url = backend.settings.broker_url
-    app.extensions["rundiff.limiter"] = Limiter(
-        _rate_limit_key,
-        app=app,
-        application_limits=[backend.settings.rate_limit],
-        application_limits_exempt_when=lambda: request.path in _UNGUARDED,
-        storage_uri=redis_url or "memory://",
-        storage_options={"socket_timeout": 1, "socket_connect_timeout": 1} if redis_url else {},
-        in_memory_fallback_enabled=True,
-        headers_enabled=True,
-    )
-    # Flask-Limiter adds Retry-After to every answer, and some clients then hold back. This runs after it.
-    app.after_request_funcs[None].insert(0, _drop_needless_retry_after)
+    # Counted in this process alone, so that no fault of Redis can fail or slow a request.
+    counts = FixedWindowRateLimiter(MemoryStorage())
+    app.before_request(partial(_limit_rate, counts, limits.parse_many(backend.settings.rate_limit)))
 
 
 def caller() -> Caller:
@@ -83,9 +78,15 @@ def _bearer_token() -> Token | None:
     return token
 
 
-def _rate_limit_key() -> str:
+def _limit_rate(counts: RateLimiter, rates: list[limits.RateLimitItem]) -> None:
+    if request.path in PROBES:
+        return
     token = _bearer_token()
-    return token.id if token else session.get(SESSION_TOKEN) or request.remote_addr or ""
+    key = token.id if token else session.get(SESSION_TOKEN) or request.remote_addr or ""
+    for rate in rates:
+        if not counts.hit(rate, key):
+            seconds = math.ceil(counts.get_window_stats(rate, key).reset_time - time.time())
+            raise TooManyRequests(f"too many requests: the limit is {rate}", retry_after=max(seconds, 1))
 
 
 def _refuse_foreign_sites() -> None:
@@ -96,9 +97,3 @@ def _refuse_foreign_sites() -> None:
         raise Forbidden("the Host header is not this machine; to serve under a name, set RUNDIFF_PUBLIC_URL")
     if request.origin and request.origin.partition("://")[2] != request.host:
         raise Forbidden("the Origin header names another site")
-
-
-def _drop_needless_retry_after(response: Response) -> Response:
-    if response.status_code < 429:
-        response.headers.remove("Retry-After")
-    return response

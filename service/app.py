@@ -38,7 +38,7 @@ def _start_request() -> None:
 
 def _end_request(response: Response) -> Response:
     response.headers["X-Content-Type-Options"] = "nosniff"
-    if request.path not in ("/healthz", "/readyz") or response.status_code != 200:
+    if request.path not in access.PROBES or response.status_code != 200:
         seconds = round(time.monotonic() - g.started, 3)
         log.info("request", method=request.method, path=request.path, status=response.status_code, seconds=seconds)
     return response

@@ -7,7 +7,7 @@ from http import HTTPStatus
 import structlog
 from flask import Flask, Response, jsonify, request
 from marshmallow import ValidationError
-from werkzeug.exceptions import HTTPException, RequestEntityTooLarge, TooManyRequests
+from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from service.errors import RefusalError
 from service.store.database import UNAVAILABLE, is_disk_full
@@ -54,8 +54,6 @@ def _http_error(error: HTTPException) -> Response:
         message = (
             f"the request is past the limit of {request.max_content_length:,} bytes or {request.max_form_parts:,} parts"
         )
-    elif isinstance(error, TooManyRequests):
-        message = f"too many requests: the limit is {error.description}"
     response = _answer(error.code or 500, message)
     response.headers.extend((name, value) for name, value in error.get_headers() if name != "Content-Type")
     return response

@@ -68,13 +68,12 @@ def add_reruns(
 def judge_again(backend: Backend, project: str, id: str) -> Comparison:
     """Ask for a new revision, by today's engine, rules and history."""
     with backend.database.write() as connection:
-        row = comparisons.lock(connection, project, id)
+        comparisons.lock(connection, project, id)
         held = pairs.count_attempts(connection, [id])
         if missing := [side for side in SIDES if not held[id, side]]:
             raise ConflictError(f"this comparison has no {missing[0]} log")
-        if row["status"] != Status.QUEUED:
-            queued = update(tables.comparisons).filter_by(id=id).values(status=Status.QUEUED, bulk=False)
-            connection.execute(queued.values(pairs.fresh_job()))
+        queued = update(tables.comparisons).filter_by(id=id).values(status=Status.QUEUED, bulk=False)
+        connection.execute(queued.values(pairs.fresh_job()))
     backend.queue.wake(Lane.JUDGE)
     return comparisons.get(backend, project, id)
 

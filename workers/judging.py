@@ -56,13 +56,13 @@ def judge_next(backend: Backend) -> None:
         with last_resort(backend.settings.job_seconds + 60):
             ended = list(_judge_all(backend, jobs))
         with backend.database.write() as connection:
-            held = leases.lock(connection, lease)
-            ended = [outcome for outcome in ended if outcome.job["id"] in held]
+            wanted = _still_wanted(connection, jobs)
+            ended = [outcome for outcome in ended if outcome.job["id"] in wanted]
             outcomes.record(connection, backend.settings, ended)
-            if len(ended) < len(held):
+            if len(ended) < len(wanted):
                 leases.give_back(connection, lease)
     outcomes.log_all(ended)
-    if len(ended) < len(held):
+    if len(ended) < len(wanted):
         backend.queue.wake(Lane.JUDGE)
     if any(outcome.job["webhook"] for outcome in ended):
         backend.queue.wake(Lane.DELIVER)
@@ -81,6 +81,18 @@ def _most_urgent(connection: Connection) -> Sequence[RowMapping]:
         if size > _CHUNK_BYTES or job["tries"] >= 2:
             return waiting[: max(count, 1)]
     return waiting
+
+
+def _still_wanted(connection: Connection, jobs: Sequence[RowMapping]) -> set[str]:
+    """Lock the jobs that no one has finished, changed or deleted meanwhile.
+
+    The lease need not have held: a long search of a large log keeps the thread that renews it from running.
+    """
+    job = comparisons.c
+    asked = {(row["id"], row["queued_at"]) for row in jobs}
+    query = select(job.id, job.queued_at, job.finished_at).where(job.id.in_([id for id, _ in asked])).order_by(job.id)
+    rows = connection.execute(query.with_for_update())
+    return {id for id, queued_at, finished_at in rows if (id, queued_at) in asked and not finished_at}
 
 
 def _judge_all(backend: Backend, jobs: Sequence[RowMapping]) -> Iterator[Judged | Failed]:

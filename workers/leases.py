@@ -1,7 +1,7 @@
 """A worker's hold on rows.
 
-A worker marks rows with a claim of its own and renews their lease while it lives. Every write checks the claim,
-so a worker that was given up for dead, or whose job has changed since, can do no harm.
+A worker marks rows with a claim of its own and renews their lease while it lives. Once a lease lapses,
+the sweeper queues its rows again.
 """
 
 import threading

@@ -47,5 +47,5 @@ def size_of(sides: Sides) -> int:
 
 
 def fresh_job() -> dict[str, Any]:
-    """The columns of a comparison that is to be judged. With its claim gone, a worker that has it cannot finish it."""
+    """The columns of a comparison that is to be judged. With a new `queued_at`, work in progress on it is void."""
     return {"tries": 0, "claim": None, "lease_until": None, "error": None, "queued_at": now(), "finished_at": None}

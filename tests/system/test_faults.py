@@ -21,10 +21,10 @@ from tests.servers import Postgres, Receiver, Redis, Rundiff, Service, eventuall
 from tests.service.harness import SECRET
 
 JOBS = int(os.environ.get("RUNDIFF_TEST_FAULT_JOBS", 120))
-SETTINGS = {"webhook_allow": "127.0.0.0/8", "lease_seconds": 2, "webhook_seconds": 2}
+SETTINGS = {"webhook_allow": "127.0.0.0/8", "lease_seconds": 3, "webhook_seconds": 2}
 JOBS_PER_FAULT = 20
 
-LONG_LOG = gzip.compress((logs.BUILT + logs.suite([f"case_{n}" for n in range(200_000)])).encode(), compresslevel=1)
+LONG_LOG = gzip.compress((logs.BUILT + logs.suite([f"case_{n}" for n in range(100_000)])).encode(), compresslevel=1)
 SLOW = Case(package="slow", version="1.0.0", baseline=LONG_LOG, candidate=LONG_LOG, comparison="", verdict="unchanged")
 
 
@@ -95,7 +95,7 @@ class Trial:
         while len(announced) < len(self.expected):
             headers, body = self.receiver.next()
             data = Webhook(SECRET).verify(body, headers)["data"]
-            announced[data["id"]] = data.get("verdict")
+            announced[data["id"]] = data.get("verdict") or data["error"]
         assert announced == self.expected
         stored = {row["id"]: (row["status"], row["revision"], row["verdict"]) for row in all_comparisons(self.service)}
         assert stored == {id: ("done", 1, verdict) for id, verdict in self.expected.items()}

@@ -73,6 +73,12 @@ def test_a_worker_that_was_given_up_for_dead_cannot_write_a_second_report(api, m
     assert (api.count(tables.reports), api.count(tables.webhooks)) == (1, 1)
 
 
+def test_a_worker_that_is_only_late_with_its_lease_still_finishes_the_job(api, monkeypatch):
+    before_each(monkeypatch, judging, "judge", lambda *_: let_leases_lapse(api))
+
+    assert api.judged()["status"] == "done"
+
+
 def test_a_rerun_that_comes_while_the_job_runs_is_not_missed(api, monkeypatch):
     id = api.post(STABLE_PASS, BETA_FAILURE)
 

@@ -34,12 +34,12 @@ def _one_line(tenths: int) -> str:
 
 
 def _diagnostics(tenths: int) -> str:
-    source = "let unused_{0} = ledger.rows().filter(|row| row.is_open()).count(); // 🚀"
+    source = "let unused_{0} = ledger.rows().filter(|row| row.is_open()).count();"
     warnings = (
         diagnostic(f"warning: unused variable: `unused_{n}`", f"src/ledger/rows.rs:{n + 1}:9", source.format(n))
         for n in range(5_000 * tenths)
     )
-    return crater_log(COMPILING + "".join(warnings) + FINISHED, action="checking")
+    return crater_log(COMPILING + "🚀\n" + "".join(warnings) + FINISHED, action="checking")
 
 
 def _tests(tenths: int) -> str:

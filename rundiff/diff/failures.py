@@ -6,11 +6,10 @@ from collections.abc import Container, Hashable, Iterable, Sequence
 
 from rundiff.diff.diagnostics import match_diagnostics
 from rundiff.diff.matching import Matching
-from rundiff.diff.reach import Reach, suite_of
+from rundiff.diff.reach import UNRESOLVED, Reach, suite_of
 from rundiff.normalize import alike, fingerprint, items, normalize_file, normalize_test, quoted_source
 from rundiff.run import Cause, Failure, Phase, Run
 
-_UNRESOLVED = ("E0432", "E0433", "E0463")  # one missing crate gives these, by how it is used
 _BOILERPLATE = r"^called `Result::unwrap\(\)` on an `Err` value"
 _MOST_COMPARED = 50  # failures that have no key are compared two by two
 
@@ -96,7 +95,7 @@ def _subjects(failure: Failure, lines: Container[int | None] | None = None) -> I
     assert failure.diagnostic
     code, named = failure.diagnostic.code, items(failure.message)
     if named:
-        kind = "unresolved" if code in _UNRESOLVED else code or failure.message
+        kind = "unresolved" if code in UNRESOLVED else code or failure.message
         yield failure.in_dependency and failure.package, kind, named
     if code and code != "E0308":
         for number, source in quoted_source(failure.diagnostic).items():

@@ -6,6 +6,9 @@ from functools import cached_property
 from rundiff.normalize import normalize_file, normalize_test
 from rundiff.run import Cause, Diagnostic, Failure, Level, Outcome, Phase, Run, Status, TestResult
 
+# A missing crate or module. Compilers differ in which of these they print for it, and in how far they go on.
+UNRESOLVED = ("E0432", "E0433", "E0463", "E0583")
+
 
 def suite_of(failure: Failure) -> str | None:
     return failure.test.suite if failure.test else failure.suite
@@ -147,7 +150,9 @@ class Reach:
         """Targets whose errors the other run has too: they did not stop the compiler there, so not here either."""
         theirs = {_kind(diagnostic) for diagnostic in self._other.diagnostics if diagnostic.level is Level.ERROR}
         errors = [d for d in self.run.diagnostics if d.level is Level.ERROR and d.file]
-        return {_target(d) for d in errors} - {_target(d) for d in errors if _kind(d) not in theirs}
+        return {_target(d) for d in errors} - {
+            _target(d) for d in errors if _kind(d) not in theirs or d.code in UNRESOLVED
+        }
 
 
 def _target(diagnostic: Diagnostic) -> str:

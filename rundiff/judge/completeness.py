@@ -47,9 +47,9 @@ def _went_on(other: Run, run: Run) -> bool:
 def lacks_result(attempt: Attempt, others: list[Attempt]) -> bool:
     """A candidate that is cut after a failure has a result only if the baseline was cut too."""
     run = attempt.run
-    if run.outcome is Outcome.UNKNOWN:
+    if run.outcome is Outcome.UNKNOWN or (run.outcome is Outcome.KILLED and not run.failures):
         return True
-    is_cut = run.truncated and run.outcome is not Outcome.KILLED
+    is_cut = run.truncated and not any(failure.cause in (Cause.OOM, Cause.TIMEOUT) for failure in run.failures)
     return is_cut and attempt.side == "candidate" and not all(other.run.truncated for other in others)
 
 

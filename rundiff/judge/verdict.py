@@ -121,7 +121,7 @@ def _inconclusive(before: list[Attempt], after: list[Attempt], rulings: list[Fol
             continue
         if all(lacks_result(attempt, others) for attempt in side):
             attempt, run = side[0], side[0].run
-            ending = run.ending if run.outcome is Outcome.UNKNOWN else "is cut off after its first failures"
+            ending = "is cut off after its first failures" if run.failures else run.ending
             summary = f"The {attempt.side} {ending}, so the logs cannot say whether anything broke."
             return _Decision(
                 verdict=Verdict.INCONCLUSIVE,

@@ -63,6 +63,13 @@ def test_an_error_that_an_earlier_one_hides_is_not_fixed():
     assert (report.verdict, report.rerun_advised, report.diagnostics.fixed) == ("genuine_regression", True, ())
 
 
+def test_an_echo_of_a_missing_module_that_a_compiler_drops_is_not_fixed():
+    missing = diagnostic("error[E0583]: file not found for module `rows`", "src/lib.rs:1:1", "mod rows;")
+    echo = diagnostic("error[E0432]: unresolved import `rows::Row`", "src/lib.rs:2:5", "use rows::Row;")
+
+    assert rundiff.compare(broken(missing, echo), broken(missing)).verdict == "unchanged"
+
+
 def test_tests_that_come_and_go_are_listed_and_change_nothing():
     report = rundiff.compare(BUILT + suite(["a", "b", "c"]), BUILT + suite(["a", "d"], ignored=["c"]))
 

@@ -7,6 +7,7 @@ from tests.logs import (
     BUILT,
     COMPILING,
     FINISHED,
+    PAIRS_FOLDER,
     PASSING,
     broken,
     crater_log,
@@ -50,6 +51,14 @@ def test_a_candidate_that_stopped_early_is_untested(baseline, candidate):
 
     assert report.untested
     assert report.verdict in ("inconclusive", "spurious_regression")
+
+
+def test_a_run_killed_for_the_size_of_its_log_is_inconclusive():
+    whole = (PAIRS_FOLDER / "jl-015" / "baseline.log").read_text()
+    killed = whole.partition("Test Summary")[0] + "PkgEval terminated after 9.1s: test log exceeded the size limit\n"
+    report = rundiff.compare(whole, killed)
+
+    assert (report.candidate.outcome, report.verdict) == ("killed", "inconclusive")
 
 
 def test_a_harness_of_its_own_passes_if_nothing_was_to_follow():

@@ -95,7 +95,7 @@ def read(
             panicked.append(message)
             continue
         owner = owners.of(message)
-        diagnostic = replace(message.diagnostic, package=owner.name)
+        diagnostic = message.diagnostic = replace(message.diagnostic, package=owner.name)
         if level is Level.WARNING or (failures and diagnostic.message.startswith(_ECHO)):
             diagnostics.append(diagnostic)
         elif diagnostic.file or message.offset > progress_at or _is_cargos(diagnostic, messages):

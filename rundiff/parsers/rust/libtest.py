@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import chain, pairwise
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -123,7 +124,7 @@ class _Reader:
         heading = _BODY_END.search(text, binary.start, binary.end)
         self.body_end = heading.start() if heading else binary.end
         self.results: dict[str, TestResult] = {}
-        self.offsets: dict[str, int] = {}
+        self.offsets: dict[str, int] = {}  # of the tests that may have failed
         self.open: dict[str, tuple[int, int]] = {}  # tests whose own output stands between their name and their result
 
     def add_to(self, tests: Tests) -> None:
@@ -165,20 +166,25 @@ class _Reader:
         return TestResult(name=name, suite=self.binary.name, status=status, log_line=self.lines.at(offset))
 
     def _read_results(self) -> None:
-        text, suite, line_of = self.text, self.binary.name, self.lines.at
-        matches = list(_RESULT.finditer(text, self.binary.start, self.body_end))
-        for index, match in enumerate(matches):
-            name, word = match[1].decode(errors="ignore"), match[2]
+        text, suite, results, line_of = self.text, self.binary.name, self.results, self.lines.at
+        matches = chain(_RESULT.finditer(text, self.binary.start, self.body_end), [None])
+        for match, following in pairwise(matches):
+            assert match
+            raw_name, word = match.groups()
+            name = raw_name.decode(errors="ignore")
             if " - " in name:
                 name = _without_suffix(name)
             if not word:
-                end = matches[index + 1].start() if index + 1 < len(matches) else self.body_end
+                end = following.start() if following else self.body_end
                 self.open[name] = match.end(), end
                 late = re.compile(_LATE_RESULT).findall(text, match.end(), end + 1)
                 word = late[-1] if late else b"ok" if self.binary.counts else None
+            if word != b"ok" or name in self.open:
+                self.offsets[name] = match.start()
             if word:
-                start = self.offsets[name] = match.start()
-                self.results[name] = TestResult(name=name, suite=suite, status=_STATUSES[word], log_line=line_of(start))
+                results[name] = TestResult(
+                    name=name, suite=suite, status=_STATUSES[word], log_line=line_of(match.start())
+                )
 
     def _failed_names(self) -> Iterator[tuple[str, int]]:
         """The closing list is the authority. Without one, the lines that the tests printed as they ended."""
@@ -194,7 +200,9 @@ class _Reader:
 
     def _failed_tests(self) -> Iterator[Failure]:
         failed = {
-            name: (self.results.get(name) or self._result(name, Status.FAILED, offset), self.offsets.get(name, offset))
+            name: (self.results[name], self.offsets[name])
+            if name in self.offsets and name in self.results
+            else (self._result(name, Status.FAILED, offset), offset)
             for name, offset in self._failed_names()
         }
         if not failed:

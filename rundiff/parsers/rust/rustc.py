@@ -1,6 +1,7 @@
 """Diagnostics of rustc, clippy, rustdoc and cargo, in the human, short and JSON formats."""
 
 import re
+import sys
 from collections.abc import Iterator, Sequence
 
 import msgspec
@@ -49,7 +50,7 @@ class Message(Struct, gc=False):
 
     diagnostic: Diagnostic
     offset: int
-    raw: bytes  # whole, where the diagnostic's text may be cut
+    raw: bytes = b""  # the whole of one with no line of source, where the diagnostic's text may be cut
     one_line: bool = False  # it came as JSON, so all of it stands on one line of the log
 
 
@@ -61,7 +62,7 @@ class Messages(Struct):
 def scan(text: bytes, spans: Sequence[Span]) -> Messages:
     """The messages within `spans`, each once: cargo repeats them for every target and every step."""
     found = Messages([], [])
-    seen: set[object] = set()
+    seen: set[int] = set()  # hashes, which take a tenth of the memory
     _scan_human(text, spans, Lines(text), seen, found)
     human = len(found.distinct)
     if b'{"' in text:
@@ -73,27 +74,39 @@ def scan(text: bytes, spans: Sequence[Span]) -> Messages:
     return found
 
 
-def _scan_human(text: bytes, spans: Sequence[Span], lines: Lines, seen: set[object], found: Messages) -> None:
+def _scan_human(text: bytes, spans: Sequence[Span], lines: Lines, seen: set[int], found: Messages) -> None:
     for position, limit in spans:
         while match := _HUMAN.search(text, position, limit):
             start, position = match.span()
-            key = level, code, headline, file, line, column = match.groups()
-            if file and key in seen:
-                continue
-            if not file:
+            level, code, headline, file, line, column = fields = match.groups()
+            if not line:
                 position = _end_of_causes(text, position, limit)
-            raw = text[start + 1 : position]
-            if not file and b"--> " in raw and (late := re.compile(_LATE_PLACE).match(text, match.end(3), position)):
-                file, line, column = late.groups()
-            gave_up = _GAVE_UP.match(headline) if not file else None
-            if not file and not gave_up and (raw in seen or _SUMMARY.match(headline)):
-                continue
-            seen.add(key if file else raw)
-            message = Message(_diagnostic(level, code, headline, file, line, column, raw, lines.at(start)), start, raw)
-            if gave_up:
-                found.gave_up.append((gave_up[1].decode(errors="ignore") if gave_up[1] else None, message))
-            else:
-                found.distinct.append(message)
+                _add_placeless(text, match, position, lines, seen, found)
+            elif (key := hash(fields)) not in seen:
+                seen.add(key)
+                raw, log_line = text[start + 1 : position], lines.at(start)
+                diagnostic = _diagnostic(level, code, headline, file, line, column, raw, log_line)
+                found.distinct.append(Message(diagnostic, start))
+
+
+def _add_placeless(
+    text: bytes, match: re.Match[bytes], end: int, lines: Lines, seen: set[int], found: Messages
+) -> None:
+    """A message with no line of source right under its headline: cargo's, the linker's, or one of several lines."""
+    level, code, headline, file, line, column = match.groups()
+    raw = text[match.start() + 1 : end]
+    gave_up = None if file else _GAVE_UP.match(headline)
+    if not gave_up and (hash(raw) in seen or _SUMMARY.match(headline)):
+        return
+    seen.add(hash(raw))
+    if not file and b"--> " in raw and (late := re.compile(_LATE_PLACE).match(text, match.end(3), end)):
+        file, line, column = late.groups()
+    diagnostic = _diagnostic(level, code, headline, file, line, column, raw, lines.at(match.start()))
+    if gave_up:
+        name = gave_up[1].decode(errors="ignore") if gave_up[1] else None
+        found.gave_up.append((name, Message(diagnostic, match.start(), raw)))
+    else:
+        found.distinct.append(Message(diagnostic, match.start(), raw))
 
 
 def _end_of_causes(text: bytes, position: int, limit: int) -> int:
@@ -118,7 +131,7 @@ def _diagnostic(
         level=Level.ICE if headline.startswith(_PANICKED) else _LEVELS[level],
         code=code.decode() if code else _lint(raw) if file else None,
         message=quote(headline),
-        file=file.decode(errors="ignore") if file else None,
+        file=sys.intern(file.decode(errors="ignore")) if file else None,
         line=int(line) if line else None,
         column=int(column) if column else None,
         text=quote(raw),
@@ -136,16 +149,15 @@ def _lint(raw: bytes) -> str | None:
     return None
 
 
-def _short_messages(text: bytes, spans: Sequence[Span], seen: set[object]) -> Iterator[Message]:
+def _short_messages(text: bytes, spans: Sequence[Span], seen: set[int]) -> Iterator[Message]:
     lines = Lines(text)
     for span in spans:
         for match in re.compile(_SHORT).finditer(text, *span):
             file, line, column, level, code, headline = match.groups()
             key = level, code, headline, file, line, column
-            if file.endswith((b".rs", b".md", b".toml")) and key not in seen:
-                seen.add(key)
-                raw = match[0][1:]
-                yield Message(_diagnostic(*key, raw, lines.at(match.start())), match.start(), raw)
+            if file.endswith((b".rs", b".md", b".toml")) and hash(key) not in seen:
+                seen.add(hash(key))
+                yield Message(_diagnostic(*key, match[0][1:], lines.at(match.start())), match.start())
 
 
 class _JsonCode(Struct):
@@ -163,7 +175,7 @@ class _JsonLine(_JsonDiagnostic):
     message: _JsonDiagnostic | str = ""
 
 
-def _json_messages(text: bytes, spans: Sequence[Span], seen: set[object]) -> Iterator[Message]:
+def _json_messages(text: bytes, spans: Sequence[Span], seen: set[int]) -> Iterator[Message]:
     lines = Lines(text)
     for span in spans:
         for match in re.compile(_JSON).finditer(text, *span):
@@ -181,4 +193,4 @@ def _json_messages(text: bytes, spans: Sequence[Span], seen: set[object]) -> Ite
                     code=inner.code.code if inner.code else None,
                     log_line=lines.at(match.start()),
                 )
-                yield Message(diagnostic, match.start(), rendered.strip(), one_line=True)
+                yield Message(diagnostic, match.start(), message.raw, one_line=True)

@@ -24,14 +24,10 @@ _NOT_TEXT = bytes([*range(7), *range(16, 27), *range(28, 32)])
 
 def decode(data: bytes, max_bytes: int = MAX_LOG_BYTES) -> bytes:
     """The log as a terminal would have shown it, with a newline at both ends."""
-    out = io.BytesIO()
-    out.write(b"\n")
-    pieces, _ = webencodings.iter_decode(unpacked(data, max_bytes), "utf-8")
-    for piece in pieces:
-        out.write(piece.replace("\N{BYTE ORDER MARK}", "").replace("\N{NO-BREAK SPACE}", " ").encode())
-    out.write(b"" if out.getbuffer()[-1] == ord("\n") else b"\n")
-    text = out.getvalue()
-    del out
+    decoded, _ = webencodings.iter_decode(unpacked(data, max_bytes), "utf-8")
+    pieces = [b"\n", *filter(None, map(_plain, decoded))]
+    text = b"".join(pieces if pieces[-1].endswith(b"\n") else [*pieces, b"\n"])
+    del pieces
     if text.isspace():
         raise LogError("the log is empty")
     _refuse_binary(text[:8192])
@@ -43,6 +39,11 @@ def decode(data: bytes, max_bytes: int = MAX_LOG_BYTES) -> bytes:
     if b"^" in text and b"^[" in text:
         text = substitute(_SPELLED_ESCAPE, b"", text)
     return text
+
+
+def _plain(piece: str) -> bytes:
+    """CI logs have byte order marks in mid-file, and web pages put no-break spaces for spaces."""
+    return piece.replace("\N{BYTE ORDER MARK}", "").replace("\N{NO-BREAK SPACE}", " ").encode()
 
 
 def settle(text: bytes) -> bytes:

@@ -58,6 +58,7 @@ class Trial:
     def __init__(self, service, receiver):
         self.service, self.receiver = service, receiver
         self.expected = {}
+        self.slow = None
 
     def post(self, case):
         id = post_until_accepted(self.service, self.receiver, case)
@@ -66,16 +67,17 @@ class Trial:
 
     def occupy_a_worker(self):
         """Most jobs take milliseconds, so a kill would seldom find one running."""
-        id = self.post(dataclasses.replace(SLOW, package=f"slow{len(self.expected)}"))
+        if self.slow:  # a job that is killed again and again is taken for the killer, and fails by design
+            self.await_status(self.slow, "done", "failed")
+        self.slow = self.post(dataclasses.replace(SLOW, package=f"slow{len(self.expected)}"))
+        self.await_status(self.slow, "running", "done")
 
-        def has_started():
+    def await_status(self, id, *statuses):
+        def is_reached():
             with suppress(HTTPError):
-                return self.service.request("GET", f"/api/v1/comparisons/{id}").json().get("status") in (
-                    "running",
-                    "done",
-                )
+                return self.service.request("GET", f"/api/v1/comparisons/{id}").json()["status"] in statuses
 
-        eventually(has_started)
+        eventually(is_reached)
 
     def run(self, faults, jobs):
         pairs, chance, struck = list(cases(jobs)), random.Random(0), Counter()

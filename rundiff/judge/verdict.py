@@ -14,6 +14,7 @@ from rundiff.judge.describe import title
 from rundiff.judge.findings import Folded, finding, gone_failures, new_failures
 from rundiff.judge.ruling import Ruling
 from rundiff.judge.runner_results import with_result
+from rundiff.normalize import normalize_file
 from rundiff.plural import counted
 from rundiff.report import Confidence, DependencyChange, Evidence, Report, Verdict
 from rundiff.run import Cause, Outcome, Phase, Run, RunSummary
@@ -87,7 +88,7 @@ def _regression(
     owner = " ".join(filter(None, (failure.package, failure.version)))
     where = f" in the dependency {owner}" if failure.in_dependency else ""
     if failure.diagnostic and failure.file and failure.line and not where:
-        where = f" at {failure.file}:{failure.line}"
+        where = f" at {normalize_file(failure.file)}:{failure.line}"
     more = f", and {counted(len(genuine) - 1, 'more new failure')}" if len(genuine) > 1 else ""
     sentences = [f"{_capitalised(ruling)}{where}{more}; the baseline {before[0].run.ending}.", ruling.reason]
     if changed:

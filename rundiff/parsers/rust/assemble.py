@@ -6,7 +6,8 @@ from rundiff.log import Event, Log, Notice, quote
 from rundiff.parsers._ending import first_notice, stopped_by_runner
 from rundiff.parsers.rust import build_errors, cargo, libtest, rustc, suites
 from rundiff.parsers.rust.cargo import Build, Package, Span
-from rundiff.parsers.rust.libtest import Tests
+from rundiff.parsers.rust.harness import Tests
+from rundiff.parsers.rust.owners import Owners
 from rundiff.parsers.rust.rustc import Messages
 from rundiff.plural import counted
 from rundiff.run import Cause, Counts, Failure, Level, Outcome, Passage, Phase, Role, Run
@@ -22,7 +23,7 @@ def parse(log: Log) -> Run:
     messages = rustc.scan(text, spans)
     tested_at = test_spans[-1][0] if test_spans else -1
     progress_at = max(build.finished_at, tested_at)
-    owners = build_errors.Owners(build, root, messages)
+    owners = Owners(build, root, messages)
     diagnostics, failures = build_errors.read(text, spans, messages, owners, progress_at)
 
     compiling = build.working_at > progress_at

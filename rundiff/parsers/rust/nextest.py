@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from rundiff.log import Lines, line_at
 from rundiff.parsers.rust.cargo import Span
 from rundiff.parsers.rust.exits import cause_of_death
-from rundiff.parsers.rust.libtest import Tests, failed_test, last_words, unnamed_failures
+from rundiff.parsers.rust.harness import Tests, failed_test, last_words, unnamed_failures
 from rundiff.parsers.rust.panic import explain
 from rundiff.run import Cause, Counts, Failure, Phase, Status, Suite, TestResult
 

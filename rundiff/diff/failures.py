@@ -38,7 +38,7 @@ def fails_otherwise(old: Failure, new: Failure) -> bool:
     if old.cause is not new.cause:
         return True
     if old.site or new.site or (old.detail and new.detail):  # the same check, or the same set's exception
-        return _exception_type(old) != _exception_type(new)
+        return _exception_type(old) != _exception_type(new) and not alike(old.message, new.message)
     if not old.file and not new.file:  # as a doctest that does not compile, which each compiler words its own way
         return old.message.startswith("error") != new.message.startswith("error")
     files = normalize_file(old.file), normalize_file(new.file)

@@ -1,7 +1,6 @@
 """The attempts of both sides, and what each shows about a failure of another."""
 
 import re
-from collections.abc import Sequence
 from functools import cached_property
 
 from rundiff.diff.failures import fails_otherwise, match_failures
@@ -76,7 +75,3 @@ class View(Reach):
         if ours is None or (ours.test and failure.test and fails_otherwise(ours, failure)):
             return False
         return (self._attempt.noise(ours) is None) == (self._other_attempt.noise(failure) is None)
-
-
-def attempts(runs: Sequence[Run], side: Side, rules: RuleSet) -> list[Attempt]:
-    return [Attempt(run, side, number, rules) for number, run in enumerate(runs, 1)]

@@ -19,7 +19,8 @@ RULES = (
         name="disk-full",
         cause=Cause.DISK_FULL,
         pattern=_any(
-            r"no space left on|no storage space|\bENOSPC\b|\bStorageFull\b|\(os error (?:28|122)\)|errno[ :=]+28\b",
+            r"no space left on|space left on device|no storage space|\bENOSPC\b|\bStorageFull\b",
+            r"\(os error (?:28|122)\)|errno[ :=]+28\b",
             r"(?:dis[kc]|filesystem) quota exceeded|\bEDQUOT\b|kind: (?:Filesystem)?QuotaExceeded",
             r"not enough (?:free )?(?:disk )?space (?:on|for|in|left|available)|insufficient (?:disk|free) space",
             r"(?:disk|file ?system|device) (?:is )?full\b|out of dis[kc] ?space|ERROR_DISK_FULL",
@@ -100,7 +101,7 @@ RULES = (
             r"connection ?refused|actively refused|\bE(?:CONNREFUSED|NETUNREACH|HOSTUNREACH|NETDOWN|TIMEDOUT)\b",
             r"(?:network|host) ?(?:is )?unreachable|network (?:is )?down|no route to host|ConnectException",
             r"\(os error (?:101|110|111|113|10060|10061)\)|errno[ :=]+111\b|\bcurl: \((?:5|6|7|28)\)",
-            rf"{_CANNOT} connect to (?:(?:\w+ )?(?:server|host)(?:\W*$| on | while)|\S+ port \d+)",
+            rf"(?:\[7\]|ms:|RequestError:) {_CANNOT} connect to|{_CANNOT} connect to (?:\S+ port \d|\w+ server on)",
             r"connect(?:ion)? (?:to \S+ )?timed out|ConnectTimeout|dial tcp .*i/o timeout",
             r"timeout was reached|operation timed out after \d+ milliseconds|operation too slow",
         ),

@@ -38,6 +38,7 @@ _RECOVERED = (
 # A failure that says only that something else went wrong: a child process, another thread, a download.
 _SECOND_HAND = (
     r"(?i)status|success|\bexit|stderr|RecvError|SendError|Disconnected|Any \{|JoinError|ProcessExited|\bchild\b"
+    r"|panicked"
     r"|\bfail(?:ed|ure|s)\b|could ?n[o']t|cannot|unable to|did ?n[o']t|\berror\b|\bOs \{|^$|\bdied\b"
 )
 # Unless it carries an error of its own, as in "failed to parse: ParseIntError { .. }".
@@ -148,8 +149,9 @@ def _is_in_a_name(found: re.Match[str]) -> bool:
 def _hits(passage: Passage, team: tuple[Rule, ...]) -> tuple[tuple[Role, Noise], ...]:
     """The lines that a rule fits, less those that the passage itself takes back."""
     hits: list[tuple[Role, Noise]] = []
-    for number, line in enumerate(passage.text.split("\n"), passage.log_line):
-        if fit := _rule_for(line, team):
+    lines = ["", *passage.text.split("\n"), ""]
+    for number, (before, line, after) in enumerate(zip(lines, lines[1:], lines[2:], strict=False), passage.log_line):
+        if (fit := _rule_for(line, team)) and not _is_source(before, line, after):
             rule, where = fit
             role = Role.VALUE if re.match(_COMPARED, line) else passage.role
             if role is Role.VALUE or rule in team or not _is_disclaimed(line, where, role):
@@ -161,9 +163,20 @@ def _hits(passage: Passage, team: tuple[Rule, ...]) -> tuple[tuple[Role, Noise],
     return tuple(hits[:_MOST_HITS])
 
 
+def _is_source(before: str, line: str, after: str) -> bool:
+    """As compilers and tracebacks quote it: behind a margin, above a caret, or below its place. Or a stack frame."""
+    return bool(
+        re.match(r"\s*(?:\d+ +\||at [\w.$<>]+ ?\(.*\)$)", line)
+        or re.fullmatch(r"[\s|]*+[~^]++\s*", after)
+        or (re.match(r'\s*File ".*", line \d+', before) and not re.match(r"\s*[\w.]+(?:Error|Exception)\b", line))
+    )
+
+
 def _is_disclaimed(line: str, where: slice, role: Role) -> bool:
     # Paths and addresses may hold any word.
     prose = " ".join(word for word in line.split() if "/" not in word and "\\" not in word)
+    if "Retry(total=0" in line:  # urllib3's last try, after which pip says only that it found nothing
+        return False
     if re.search(_DISCLAIMED, prose) or re.search(_PRESCRIBED, line[where.stop :]):
         return True
     return role is not Role.MESSAGE and bool(re.search(_LOG_LEVEL, line))
@@ -180,7 +193,7 @@ def _follows(failure: Failure, noise: Noise) -> bool:
         about_status = bool(re.search(r"(?i)status|exit|stderr|success", assertion.expression or ""))
         if all(re.fullmatch(_EXIT_STATUS, value) for value in values):
             return from_program or about_status
-        if values[0].startswith("Err(") and values[1].startswith("Ok("):
+        if noise.text in values:  # the parser found that value unexpected
             return True
         if all(value.isdigit() for value in values):
             return "0" in values and from_program and about_status

@@ -65,6 +65,8 @@ def _signature(failure: Failure) -> tuple[str, str] | None:
     if diagnostic and not from_script:
         return f"tool {fingerprint(message)}", title(failure)
     masked = re.sub(r'"[^"]*"|(?<!called )`[^`]*`', "_", fingerprint(message))
+    if len(masked.partition("` value: ")[2] or masked) < 12:  # all that it says is in quotes
+        masked = fingerprint(message)
     return f"panic {masked}", normalize_line(message)
 
 

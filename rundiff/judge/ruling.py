@@ -126,8 +126,10 @@ class Judge:
             if is_named and says_so and fnmatchcase(attempt.run.package or "", rule.package):
                 return f"{rule.why} ({rule.source})"
         known = self._known.get((test.suite, test.name))
-        if known and failure_fingerprint(failure) in known.fingerprints:
-            return f"This test is known to be flaky, with this very message: {known.citation}."
+        reruns = [each for each in self._own if each is not attempt]
+        always_fails = bool(reruns) and all(each.view_of(attempt).repeats(failure) for each in reruns)
+        if known and failure_fingerprint(failure) in known.fingerprints and not always_fails:
+            return f"This test is known to be flaky, at this place and in these words: {known.citation}."
         return None
 
     def _genuine(self, failure: Failure, attempt: Attempt, shared_noise: bool) -> Ruling:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from rundiff.diff.changes import dependency_changes, diagnostic_changes, test_changes
-from rundiff.judge.attempts import Attempt, attempts
+from rundiff.judge.attempts import Attempt
 from rundiff.judge.completeness import kept_from_finishing, lacks_result, unless_cut
 from rundiff.judge.context import Context
 from rundiff.judge.describe import title
@@ -33,8 +33,9 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
     """Compare the attempts of two sides. Each side has at least one."""
     olds = _prepared(baselines, context.baseline_results, context.package, context.baseline_toolchain)
     news = _prepared(candidates, context.candidate_results, context.package, context.candidate_toolchain)
-    before = attempts(olds, "baseline", context.rules)
-    after = attempts([unless_cut(run, olds + news) for run in news], "candidate", context.rules)
+    seen = [*olds.values(), *news.values()]
+    before = [Attempt(run, "baseline", number, context.rules) for number, run in olds.items()]
+    after = [Attempt(unless_cut(run, seen), "candidate", number, context.rules) for number, run in news.items()]
     baseline, candidate = before[0].run, after[0].run
 
     rulings = new_failures(after, before, context)
@@ -58,7 +59,7 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
         confidence=decision.confidence,
         rerun_advised=decision.rerun_advised or (untested and decision.verdict is not Verdict.GENUINE_REGRESSION),
         untested=untested,
-        warnings=tuple(_warnings(baselines[0], candidates[0])),
+        warnings=tuple(_warnings(baselines, candidates)),
         baseline=_summary(baseline),
         candidate=_summary(candidate),
         diagnostics=diagnostic_changes(baseline, candidate, failures),
@@ -71,11 +72,23 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
 
 def _prepared(
     runs: Sequence[Run], results: Sequence[str | None], package: str | None, toolchain: str | None
-) -> list[Run]:
-    return [
-        replace(with_result(run, result), package=package or run.package, toolchain=toolchain or run.toolchain)
-        for run, result in zip_longest(runs, results[: len(runs)])
-    ]
+) -> dict[int, Run]:
+    """A side's attempts by number, with what the caller knows of them."""
+    return {
+        number: replace(with_result(run, result), package=package or run.package, toolchain=toolchain or run.toolchain)
+        for number, (run, result) in enumerate(zip_longest(runs, results[: len(runs)]), 1)
+        if not _differs(run, runs[0])
+    }
+
+
+def _differs(rerun: Run, first: Run) -> str | None:
+    """What makes it no rerun. A pass of another version, or on another toolchain, shows no flakiness."""
+    related = rerun.package in first.dependencies or first.package in rerun.dependencies
+    for field in ("toolchain",) if related else ("toolchain", "package", "version"):
+        ours, theirs = getattr(rerun, field), getattr(first, field)
+        if ours and theirs and ours != theirs:
+            return f"its {field} is {ours}, not {theirs}"
+    return None
 
 
 def _regression(
@@ -205,16 +218,20 @@ def _unchanged(before: Attempt, after: Attempt) -> _Decision:
     )
 
 
-def _warnings(baseline: Run, candidate: Run) -> Iterator[str]:
+def _warnings(baselines: Sequence[Run], candidates: Sequence[Run]) -> Iterator[str]:
+    baseline, candidate = baselines[0], candidates[0]
     packages = baseline.package, candidate.package
     related = baseline.package in candidate.dependencies or candidate.package in baseline.dependencies
     if all(packages) and packages[0] != packages[1] and not related:
         yield "The logs are of two different packages: {} and {}.".format(*packages)
     if jobs := dict.fromkeys(filter(None, (baseline.job, candidate.job))):
         yield f"Of several jobs, only {' and '.join(map(repr, jobs))} {'was' if len(jobs) == 1 else 'were'} read."
-    for side, run in (("baseline", baseline), ("candidate", candidate)):
-        if run.truncated and run.outcome is not Outcome.UNKNOWN:
+    for side, (first, *reruns) in (("baseline", baselines), ("candidate", candidates)):
+        if first.truncated and first.outcome is not Outcome.UNKNOWN:
             yield f"The {side}'s log is cut short, and may hide further failures."
+        for number, rerun in enumerate(reruns, 2):
+            if difference := _differs(rerun, first):
+                yield f"Attempt {number} of the {side} was left out: {difference}."
 
 
 def _summary(run: Run) -> RunSummary:

@@ -124,6 +124,18 @@ def test_history_dismisses_only_a_message_that_it_has_seen():
 
     assert (again.cause, other.verdict) == ("flaky", GENUINE)
     assert "run 7" in again.summary
+    assert compare_logs([PASSING], [failing("took 45 tries")] * 2, Context(known_flaky=(known,))).verdict == GENUINE
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("beta-2026-04-21", "beta-2026-05-09"), ("0.1.0", "0.2.0"), ("tally", "ledger")]
+)
+def test_a_pass_on_another_toolchain_or_source_is_no_rerun(old, new):
+    failed = crater_log(BUILT, BUILT, FAILING)
+    report = compare_logs([CRATER_PASSING], [failed, CRATER_PASSING.replace(old, new), failed])
+
+    assert (report.verdict, {each.attempt for each in report.findings[0].evidence}) == (GENUINE, {1, 3})
+    assert report.warnings[0].startswith("Attempt 2 of the candidate was left out")
 
 
 def test_history_leaves_out_what_noise_explains():

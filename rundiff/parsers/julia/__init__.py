@@ -15,6 +15,7 @@ _PKG = (
 )
 _JULIA = (
     rb"\n(?:Test Summary: ++\||in expression starting at | *Resolving package versions\.\.\.|ERROR: LoadError: )"
+    rb"|\nStacktrace:\n +\[1\] [^\n]*+\n +@ "
     rb"|\.jl:\d++ *+\n ++(?:Expression|Test threw exception|Got exception outside|Unexpected Pass)"
 )
 _LIBTEST = rb"\nrunning \d+ tests?\n"

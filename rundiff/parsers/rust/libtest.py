@@ -12,7 +12,7 @@ from rundiff.parsers.rust.exits import cause_of_death, exit_status, shortened
 from rundiff.parsers.rust.harness import Tests, failed_test, last_words, unnamed_failures, without_panic
 from rundiff.parsers.rust.panic import explain, panics, printed
 from rundiff.parsers.rust.suites import Binary
-from rundiff.run import Cause, Failure, Phase, Role, Status, Suite, TestResult
+from rundiff.run import Cause, Failure, Passage, Phase, Role, Status, Suite, TestResult
 
 _RESULT = re.compile(rb"\ntest (\S{1,2000}+(?: - [^\n]{1,2000}?)?) +\.\.\. ?(ok|FAILED|ignored|bench)?")
 _SUFFIXES = (" - should panic", " - compile fail", " - compile")
@@ -132,7 +132,7 @@ class _Reader:
             output, first_line = captured.get(name, (b"", result.log_line))
             stray = uncaptured.shared
             if output and len(failed) == 1:
-                stray = tuple(replace(passage, role=Role.CHILD) for passage in stray)
+                stray = tuple(map(_as_childs, stray))
             if name in self.open:  # one thread, so all that it printed is its own
                 own = self.text[slice(*self.open[name])]
                 stray = printed(own, result.log_line) if output else ()
@@ -140,6 +140,8 @@ class _Reader:
             elif not output and index < _MOST_SHARING:
                 output, first_line = uncaptured.of(name, alone=len(failed) == 1)
             reason = explain(output, first_line, name)
+            if "(line " in name:  # a doctest is a process, whose output holds that of its children
+                reason = replace(reason, passages=tuple(map(_as_childs, reason.passages)))
             failure = failed_test(result, output, first_line, reason, line_at(self.text, offset))
             yield replace(failure, passages=(*stray, *failure.passages), reproduce=self._command(name))
 
@@ -241,6 +243,10 @@ class _Uncaptured:
         if panic := self._panics.get(test):
             return self._body[panic.start : panic.end], self._first_line + self._body.count(b"\n", 0, panic.start)
         return (self._unnamed if alone else b""), self._first_line
+
+
+def _as_childs(passage: Passage) -> Passage:
+    return replace(passage, role=Role.CHILD) if passage.role is Role.OUTPUT else passage
 
 
 def _without_suffix(name: str) -> str:

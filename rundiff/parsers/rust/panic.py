@@ -30,7 +30,9 @@ _COMPARISON = (
     r"\n *left: (.*?),?\n *right: (.*)"
 )
 # What a test sees when its server thread has panicked, for whatever reason.
-_PEER_IS_GONE = r"Connection ?(?:[Rr]efused|[Rr]eset)|Broken ?[Pp]ipe|RecvError|Disconnected|Any \{ \.\. \}"
+_PEER_IS_GONE = (
+    r"Connection ?(?:[Rr]efused|[Rr]eset)|Broken ?[Pp]ipe|RecvError|Disconnected|thread panicked|Any \{ \.\. \}"
+)
 _MOST_PANICS = 50
 _OUTPUT_BYTES = 16384
 
@@ -127,8 +129,8 @@ def read_message(message: str, log_line: int) -> tuple[Assertion | None, tuple[P
         else:
             right, remark_line = right.partition("\n\n")[0], log_line
         left_line = log_line + message.count("\n", 0, compared.start(3))
-        # By convention the left is what the test got. An `Err` there in place of an `Ok` was not expected.
-        unexpected = left.startswith("Err(") and right.startswith("Ok(")
+        # By convention the left is what the test got. An error there in place of `Ok` or nothing was not expected.
+        unexpected = (left.startswith("Err(") and right.startswith("Ok(")) or right in ("[]", "None", '""')
         values = (
             Passage(Role.OUTPUT, left_line, left) if unexpected else Passage(Role.VALUE, left_line, f"{left}\n{right}")
         )

@@ -36,7 +36,8 @@ _CLIPPY_LINT = rb"rust-clippy/[^\n#]{1,60}#(\w+)"
 _SUMMARY = re.compile(
     rb"aborting due to|\d+ (?:warnings? emitted|targets? failed|jobs? failed)|`[^`]+` \([^\n]+\) generated \d"
     rb"|build failed|(?:doc|bench )?test(?: run)? failed|bench failed|[\d/]+ tests? (?:was|were) not run"
-    rb"|spurious network error|the following packages contain code that will be rejected|Compilation failed"
+    rb"|build script logged errors|spurious network error"
+    rb"|the following packages contain code that will be rejected|Compilation failed"
     rb"|command `[^\n]+` exited with code|process didn't exit successfully|Recipe `"
     rb"|could not find `Cargo.toml` in|(?:unexpected|Found) argument '"  # cargo never began
 )

@@ -182,6 +182,9 @@ def members(
 
 
 def _entries(backend: Backend, experiment: Experiment) -> Iterator[Entry]:
+    for archive in experiment.archives:
+        if archive.error:
+            yield Entry(name=f"(archive {archive.id})", error=archive.error)
     table = tables.comparisons
     judged = (table.c.revision > 0) | (table.c.status == comparisons.Status.FAILED)
     query = select(*table.c[Entry.__struct_fields__]).where(table.c.experiment_id == experiment.id, judged)

@@ -182,6 +182,7 @@ def _extend(connection: Connection, row: RowMapping, submission: Submission, sid
         _check_count(side, total)
         if not total and row["key"] is None:  # a pair that came from an archive with no logs
             raise RefusalError("this log is missing", side)
+    _check_same_run(row, submission, [side for side in SIDES if held[id, side] and sides[side]])
     pairs.append_attempts(connection, {id: sides}, held)
     changes = {
         **pairs.fresh_job(),
@@ -195,3 +196,15 @@ def _extend(connection: Connection, row: RowMapping, submission: Submission, sid
     }
     connection.execute(update(tables.comparisons).filter_by(id=id), changes)
     return id
+
+
+def _check_same_run(row: RowMapping, submission: Submission, rerun_sides: Sequence[Side]) -> None:
+    """A pass of another commit or toolchain would be taken for proof that a failure is flaky."""
+    before = row["metadata"] | row["stated"]
+    now_given = submission.metadata | msgspec.to_builtins(submission.stated)
+    for side in rerun_sides:
+        for name in ("commit", f"{side}_commit", f"{side}_toolchain"):
+            if name in before and now_given.get(name, before[name]) != before[name]:
+                raise ConflictError(f"this key already has a {side} of another {name}; use a new key", "key")
+    if row["webhook"] and submission.webhook and row["webhook"]["url"] != submission.webhook.url:
+        raise ConflictError("this key already has another webhook", "webhook_url")

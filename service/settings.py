@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
+from urllib.parse import urlsplit
 
 import limits
 from environs import Env, EnvError
@@ -104,8 +105,13 @@ def _database_url(text: str) -> str:
 
 
 def _broker_url(text: str) -> str:
-    if not text.startswith(("redis://", "rediss://")):
-        raise ValueError("give a redis:// or rediss:// URL")
+    try:
+        url = urlsplit(text)
+        is_sound = url.scheme in ("redis", "rediss") and url.port != 0 and "@" not in url.path
+    except ValueError:  # its message may quote the password
+        is_sound = False
+    if not is_sound:
+        raise ValueError("give redis://:PASSWORD@HOST:PORT/0 or rediss://..., with the password percent-encoded")
     return text
 
 

@@ -4,16 +4,18 @@ from collections.abc import Mapping
 from typing import TypeVar
 
 import msgspec
-from sqlalchemy import ColumnElement, Connection, Table, delete, select, update
+from sqlalchemy import Connection, Table, delete, select, update
 
 from rundiff.experiment.marks import Mark, MarkKind, Marks, Override
+from rundiff.normalize import fingerprint
 from rundiff.render.plain import printable
-from rundiff.report import Verdict
+from rundiff.report import Report, Verdict
 from service import comparisons
 from service.backend import Backend
 from service.comparisons import Comparison
 from service.errors import ConflictError, RefusalError
 from service.store import tables
+from service.store.compression import decompress
 from service.store.database import plain, upsert
 
 MAX_ROOT_CAUSE = 100
@@ -61,27 +63,53 @@ def overrule(backend: Backend, project: str, id: str, verdict: Verdict | None, n
         if row["experiment_id"] and row["root_cause"]:
             if verdict:
                 override = Override(name=row["name"], root_cause=row["root_cause"], verdict=verdict, note=note)
-                _put(connection, tables.overrides, project, override)
+                seen = genuine_failures(_report(connection, id, row["revision"]))
+                _put(connection, tables.overrides, project, override, failures=sorted(seen))
             else:
                 connection.execute(delete(tables.overrides).filter_by(project=project, name=row["name"]))
         return comparisons.fetch(connection, project, id)
 
 
-def inherited(connection: Connection, project: str, failures: Mapping[str, str | None]) -> dict[str, Override]:
-    """The earlier overrides that hold for these pairs, given each one's name and root cause."""
-    earlier = _stored(connection, tables.overrides, Override, project, tables.overrides.c.name.in_(failures))
-    return {override.name: override for override in earlier if override.root_cause == failures[override.name]}
+def genuine_failures(report: Report) -> frozenset[str]:
+    """What a triager who overrules `report` has seen. The override covers nothing else."""
+    findings = (finding for finding in report.findings if finding.genuine)
+    return frozenset(f"{finding.root_cause.id} {fingerprint(finding.title)}" for finding in findings)
 
 
-def _stored(
-    connection: Connection, table: Table, kind: type[R], project: str, *conditions: ColumnElement[bool]
-) -> tuple[R, ...]:
-    query = select(*table.c[kind.__struct_fields__]).filter_by(project=project).where(*conditions)
+def inherited(
+    connection: Connection, project: str, pairs: Mapping[str, tuple[str, frozenset[str]]]
+) -> dict[str, Override]:
+    """The earlier overrides that hold for these pairs, given each one's name, root cause and genuine failures."""
+    query = select(tables.overrides).filter_by(project=project).where(tables.overrides.c.name.in_(pairs))
+    return {
+        row.name: Override(name=row.name, root_cause=row.root_cause, verdict=Verdict(row.verdict), note=row.note)
+        for row in connection.execute(query)
+        if row.root_cause == pairs[row.name][0] and pairs[row.name][1] <= set(row.failures)
+    }
+
+
+def lapse(connection: Connection, revised: Mapping[str, tuple[Verdict | None, frozenset[str]]]) -> None:
+    """Drop the overrides of comparisons whose coming revision has another verdict, or a further genuine failure."""
+    table = tables.comparisons
+    query = select(table.c.id, table.c.verdict, table.c.revision).where(table.c.id.in_(revised))
+    for id, earlier, revision in connection.execute(query.where(table.c.override.is_not(None))).all():
+        verdict, failures = revised[id]
+        if verdict != earlier or not failures <= genuine_failures(_report(connection, id, revision)):
+            connection.execute(update(table).filter_by(id=id).values(override=None, override_note=None))
+
+
+def _report(connection: Connection, id: str, revision: int) -> Report:
+    query = select(tables.reports.c.data).filter_by(comparison_id=id, revision=revision)
+    return msgspec.json.decode(decompress(connection.execute(query).scalar_one()), type=Report)
+
+
+def _stored(connection: Connection, table: Table, kind: type[R], project: str) -> tuple[R, ...]:
+    query = select(*table.c[kind.__struct_fields__]).filter_by(project=project)
     rows = connection.execute(query.order_by(*table.primary_key)).mappings()
     return tuple(msgspec.convert(plain(row), kind) for row in rows)
 
 
-def _put(connection: Connection, table: Table, project: str, record: Mark | Override) -> None:
-    values = msgspec.to_builtins(record)
+def _put(connection: Connection, table: Table, project: str, record: Mark | Override, **more: object) -> None:
+    values = msgspec.to_builtins(record) | more
     statement = upsert(connection, table).values(project=project, **values)
     connection.execute(statement.on_conflict_do_update(index_elements=list(table.primary_key), set_=values))

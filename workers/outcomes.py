@@ -32,11 +32,13 @@ class Judged(Struct, frozen=True):
     summary: str
     report: bytes  # compressed JSON
     sightings: bytes | None
+    failures: frozenset[str]
 
     @classmethod
     def of(cls, job: RowMapping, seconds: float, report: Report, sightings: bytes | None) -> "Judged":
         entry = Entry.from_report(job["name"], report, runner=job["runner"])
-        return cls(job, seconds, entry, report.summary, compress(msgspec.json.encode(report)), sightings)
+        packed = compress(msgspec.json.encode(report))
+        return cls(job, seconds, entry, report.summary, packed, sightings, triage.genuine_failures(report))
 
 
 class Failed(Struct, frozen=True):
@@ -55,6 +57,7 @@ def record(connection: Connection, settings: Settings, outcomes: Sequence[Judged
         event, facts = _news(outcome)
         webhooks.announce(connection, settings, "comparison", event, outcome.job, **facts)
     if judged := [outcome for outcome in outcomes if isinstance(outcome, Judged)]:
+        triage.lapse(connection, {each.job["id"]: (each.entry.verdict, each.failures) for each in judged})
         _record_reports(connection, judged)
         _inherit_overrides(connection, judged)
     if failed := [outcome for outcome in outcomes if isinstance(outcome, Failed)]:
@@ -100,11 +103,11 @@ def _record_reports(connection: Connection, judged: Sequence[Judged]) -> None:
 
 
 def _inherit_overrides(connection: Connection, judged: Sequence[Judged]) -> None:
-    by_experiment: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)
+    by_experiment: dict[tuple[str, str], dict[str, tuple[str, frozenset[str]]]] = defaultdict(dict)
     for outcome in judged:
-        job = outcome.job
-        if job["experiment_id"] and outcome.entry.root_cause and not job["revision"]:
-            by_experiment[job["project"], job["experiment_id"]][job["name"]] = outcome.entry.root_cause
+        job, root_cause = outcome.job, outcome.entry.root_cause
+        if job["experiment_id"] and root_cause and not job["revision"]:
+            by_experiment[job["project"], job["experiment_id"]][job["name"]] = root_cause, outcome.failures
     for (project, experiment_id), failures in by_experiment.items():
         for name, earlier in triage.inherited(connection, project, failures).items():
             pair = update(comparisons).filter_by(experiment_id=experiment_id, name=name)

@@ -2,7 +2,9 @@
 
 import os
 import shlex
+import shutil
 import socket
+import sys
 from pathlib import Path
 
 import click
@@ -76,7 +78,8 @@ def _greet(listener: socket.socket, data_dir: Path, needs_token: bool) -> None:
     curl = 'curl -H "Authorization: Bearer $RUNDIFF_TOKEN"' if needs_token else "curl"
     lines = [f"rundiff is listening on {url}", ""]
     if needs_token:
-        create = f"rundiff token create --project NAME --write --data-dir {shlex.quote(str(data_dir))}"
+        program = "rundiff" if shutil.which("rundiff") else shlex.join([sys.executable, "-m", "rundiff"])
+        create = f"{program} token create --project NAME --write --data-dir {shlex.quote(str(data_dir))}"
         lines += ["Every call needs a token:", f"  export RUNDIFF_TOKEN=$({create})"]
     lines += ["Post the example pair:", f"  {curl} {files} {url}/api/v1/comparisons"]
     lines += [

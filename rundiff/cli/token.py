@@ -43,7 +43,7 @@ def list_(data_dir: Path) -> None:
     from service import tokens
 
     rows = [("ID", "PROJECT", "ACCESS", "CREATED", "NAME")]
-    for token in tokens.list_all(_backend(data_dir)):
+    for token in tokens.list_all(_backend(data_dir, must_exist=True)):
         access = "revoked" if token.revoked_at else "write" if token.can_write else "read"
         rows.append((token.id, token.project, access, f"{token.created_at:%Y-%m-%d}", token.name or ""))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
@@ -58,14 +58,16 @@ def revoke(id: str, data_dir: Path) -> None:
     """Stop a token from working, at once. ID is in the list."""
     from service import tokens
 
-    tokens.revoke(_backend(data_dir), printable(id))
+    tokens.revoke(_backend(data_dir, must_exist=True), printable(id))
     click.echo(f"Revoked token {id}.", err=True)
 
 
-def _backend(data_dir: Path) -> "Backend":
+def _backend(data_dir: Path, must_exist: bool = False) -> "Backend":
     from service.backend import Backend, prepare
     from service.settings import load_settings
 
     settings = load_settings(data_dir)
+    if must_exist and not settings.database_url and not settings.data_dir.is_dir():
+        raise click.BadParameter(f"there is no folder {printable(str(data_dir))}", param_hint="--data-dir")
     prepare(settings)
     return Backend(settings)

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 from flask import Response
+from marshmallow import RAISE
 
 from rundiff.render import formats
 from rundiff.report import Side
@@ -33,7 +34,7 @@ def create() -> Accepted:
 
 
 @routes.route("/comparisons")
-@routes.arguments(requests.ComparisonQuery, location="query", as_kwargs=True)
+@routes.arguments(requests.ComparisonQuery, location="query", unknown=RAISE, as_kwargs=True)
 @routes.response(200, responses.ComparisonPage)
 def find(limit: int, after: str | None = None, **filters: Any) -> Page[Comparison]:
     """List comparisons, newest first"""

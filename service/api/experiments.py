@@ -2,8 +2,10 @@
 
 from typing import Any
 
+import click
 import msgspec
 from flask import Response, request, url_for
+from marshmallow import RAISE
 
 from rundiff.experiment import markdown, output
 from rundiff.experiment.summary import Summary, retry_list
@@ -38,7 +40,7 @@ def create() -> tuple[Experiment, dict[str, str]]:
 
 
 @routes.route("/experiments")
-@routes.arguments(requests.ExperimentQuery, location="query", as_kwargs=True)
+@routes.arguments(requests.ExperimentQuery, location="query", unknown=RAISE, as_kwargs=True)
 @routes.response(200, responses.ExperimentPage)
 def find(**query: Any) -> Page[Experiment]:
     """List experiments, newest first"""
@@ -112,9 +114,9 @@ def reopen(id: str) -> Experiment:
 def summary(id: str, format: str) -> Response:
     """Get the verdicts and root causes of the pairs judged so far"""
     found = _summary(id)
-    return download(
-        msgspec.json.encode(found) if format == "json" else output.render(found, format), MEDIA_TYPES[format]
-    )
+    if format == "json":
+        return download(msgspec.json.encode(found), MEDIA_TYPES[format])
+    return download(click.unstyle(output.render(found, format)), MEDIA_TYPES[format])
 
 
 @routes.route("/experiments/<id:id>/retry-list")

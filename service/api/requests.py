@@ -41,7 +41,11 @@ class _LogPart(fields.Field[bytes]):
     """A file of a form, or a text field."""
 
     def _deserialize(self, value: FileStorage | str, *_: Any, **__: Any) -> bytes:
-        return value.encode() if isinstance(value, str) else value.stream.read()
+        if not isinstance(value, str):
+            return value.stream.read()
+        if len(value.split(maxsplit=1)) == 1:
+            raise ValidationError("This is one word, not a log. To send a file with curl, put @ before its name.")
+        return value.encode()
 
 
 class _LogTexts(fields.Field[list[bytes]]):
@@ -225,7 +229,11 @@ class PageQuery(Schema):
     after = _line("The `next` of the page before", 1000)
 
 
-class ComparisonQuery(PageQuery):
+class _ListQuery(PageQuery):
+    after = _id("The `next` of the page before")
+
+
+class ComparisonQuery(_ListQuery):
     search = _line("Text in the name, package, summary or toolchains")
     verdict = _one_of(Verdict, metadata={"description": "The override, where there is one"})
     status = _one_of(comparisons.Status)
@@ -237,12 +245,12 @@ class ComparisonQuery(PageQuery):
     standalone = fields.Boolean(metadata={"description": "Only comparisons of no experiment"})
 
 
-class ExperimentQuery(PageQuery):
+class ExperimentQuery(_ListQuery):
     search = _line("Text in the name")
     status = _one_of(experiments.Status)
 
 
-class WebhookQuery(PageQuery):
+class WebhookQuery(_ListQuery):
     comparison_id = _id("Only this comparison's")
     experiment_id = _id("Only this experiment's")
     status = _one_of(webhooks.Status)

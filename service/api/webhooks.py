@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from marshmallow import RAISE
+
 from service import webhooks
 from service.access import backend
 from service.api import requests, responses
@@ -13,7 +15,7 @@ routes = blueprint("webhooks", "What was sent, and how each attempt went")
 
 
 @routes.route("/webhooks")
-@routes.arguments(requests.WebhookQuery, location="query", as_kwargs=True)
+@routes.arguments(requests.WebhookQuery, location="query", unknown=RAISE, as_kwargs=True)
 @routes.response(200, responses.WebhookPage)
 def find(**query: Any) -> Page[Webhook]:
     """List webhooks, newest first"""

@@ -213,6 +213,7 @@ overrides = Table(
     Column("project", Text, primary_key=True),
     Column("name", Text, primary_key=True),
     Column("root_cause", Text, nullable=False),
+    Column("failures", JSON, nullable=False),  # those that the triager saw
     Column("verdict", Text, nullable=False),
     Column("note", Text),
 )

@@ -4,6 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import msgspec
+import pytest
 
 from rundiff.engine import compare_logs
 from rundiff.judge.team import load_rules
@@ -11,9 +12,9 @@ from rundiff.render.formats import MEDIA_TYPES
 from service.store import tables
 from service.store.compression import compress, decompress
 from service.store.database import now
-from tests.logs import PAIRS
+from tests.logs import PAIRS, panic, suite
 from tests.servers import BASELINE, CANDIDATE
-from tests.service.harness import BETA_FAILURE, BETA_PASS, STABLE_PASS, crater_failure
+from tests.service.harness import BETA_FAILURE, BETA_PASS, STABLE_PASS, crater_failure, crater_tests
 from workers import sweeper
 
 
@@ -204,6 +205,51 @@ def test_an_override_stands_beside_the_verdict(api):
     assert len(api.get("comparisons?verdict=spurious_regression")["items"]) == 1
     api.call("DELETE", f"{path}/override")
     assert api.get(path)["override"] is None
+
+
+def test_an_override_lapses_when_a_rerun_shows_a_failure_that_the_triager_has_not_seen(api):
+    path = f"comparisons/{api.judged(STABLE_PASS, BETA_FAILURE)['id']}"
+    api.call("PUT", f"{path}/override", json={"verdict": "unchanged"})
+    overrides = []
+
+    for rerun in (BETA_FAILURE, crater_tests(suite(failed={"rounds": panic("boom", "rounds")}))):
+        api.upload(f"{path}/reruns", candidate=rerun)
+        api.work()
+        overrides.append(api.get(path)["override"])
+
+    assert overrides == ["unchanged", None]
+
+
+@pytest.mark.parametrize(
+    ("other", "field"),
+    [
+        ({"metadata": '{"commit": "bbbbbbb"}'}, "key"),
+        ({"candidate_toolchain": "nightly"}, "key"),
+        ({"webhook_url": "https://b.example/"}, "webhook_url"),
+    ],
+)
+def test_a_key_takes_no_rerun_of_something_else(api, other, field):
+    first = {
+        "key": "pr-7",
+        "metadata": '{"commit": "aaaaaaa"}',
+        "candidate_toolchain": "beta",
+        "webhook_url": "https://a.example/",
+    }
+    api.upload(candidate=BETA_FAILURE, **first)
+
+    refused = api.upload(candidate=BETA_FAILURE, **first | other)
+
+    assert (refused.status_code, list(refused.json["errors"])) == (409, [field])
+    assert api.upload(candidate=BETA_FAILURE, **first).status_code == 202
+
+
+def test_slips_of_the_hand_are_refused(api):
+    forgot_the_at = api.upload(baseline="stable.log", candidate=CANDIDATE)
+
+    assert "put @ before its name" in forgot_the_at.json["errors"]["baseline"][0]
+    assert [
+        list(api.call("GET", f"comparisons?{query}").json["errors"]) for query in ("verdit=fixed", "after=zzz")
+    ] == [["verdit"], ["after"]]
 
 
 def test_deleting_a_comparison_deletes_the_logs_that_no_other_has(api):

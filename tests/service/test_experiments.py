@@ -6,6 +6,7 @@ import pytest
 from benchmarks.archive import write_archive
 from rundiff.experiment.marks import load_marks
 from service.store import tables
+from tests import logs
 from tests.servers import BASELINE, CANDIDATE
 from tests.service.harness import BETA_FAILURE, BETA_PASS, STABLE_PASS, archive_of
 from workers import judging, unpacking
@@ -158,6 +159,27 @@ def test_a_single_pair_goes_before_an_experiments_backlog(api):
     judging.judge_next(api.backend)
 
     assert (api.get(f"comparisons/{single}")["status"], api.get(path)["progress"]["queued"]) == ("done", 3)
+
+
+def test_an_override_is_not_inherited_by_a_failure_that_nobody_has_seen(api):
+    api.experiment(archive_of({"a": (logs.PASSING, logs.failing("assertion failed: balanced"))}))
+    api.work()
+    api.call("PUT", f"comparisons/{api.get('comparisons')['items'][0]['id']}/override", json={"verdict": "unchanged"})
+
+    second = api.experiment(archive_of({"a": (logs.PASSING, logs.failing("index out of bounds"))}))
+    api.work()
+
+    assert api.get(f"{second}/summary")["verdicts"]["genuine_regression"] == 1
+
+
+def test_a_summary_names_an_archive_that_could_not_be_read(api):
+    path = api.experiment(b"no archive " * 100)
+    api.work()
+
+    text = api.get(f"{path}/summary?format=text")
+
+    assert "could not be read" in text
+    assert "\x1b" not in text
 
 
 def test_marks_and_overrides_carry_over_to_the_next_experiment_and_to_batch(api, tmp_path):

@@ -50,6 +50,7 @@ def upgrade() -> None:
         sa.Column("project", sa.Text(), nullable=False),
         sa.Column("name", sa.Text(), nullable=False),
         sa.Column("root_cause", sa.Text(), nullable=False),
+        sa.Column("failures", sa.JSON(), nullable=False),
         sa.Column("verdict", sa.Text(), nullable=False),
         sa.Column("note", sa.Text()),
         sa.PrimaryKeyConstraint("project", "name", name=op.f("pk_overrides")),

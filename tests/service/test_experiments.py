@@ -94,7 +94,7 @@ def test_an_unreadable_pair_or_archive_is_reported_and_stops_nothing(api):
     assert (experiment["status"], experiment["progress"]["done"], experiment["progress"]["failed"]) == ("done", 2, 3)
     assert [archive["status"] for archive in experiment["archives"]] == ["failed", "done"]
     assert "tar archive" in experiment["archives"][0]["error"]
-    assert {row["name"] for row in summary["unreadable"]} == {"lonely", "empty", "cut"}
+    assert {row["name"].split()[0] for row in summary["unreadable"]} == {"lonely", "empty", "cut", "(archive"}
     assert verdicts(api, path)["empty"] == "candidate: the log is empty"
     (lonely,) = api.get("comparisons?search=lonely")["items"]
     assert list(api.upload(f"comparisons/{lonely['id']}/reruns", candidate=CANDIDATE).json["errors"]) == ["baseline"]

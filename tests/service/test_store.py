@@ -27,7 +27,7 @@ def test_processes_that_start_together_migrate_once(tmp_path, machines):
         url = stack.enter_context(Postgres()).new_database() if machines > 1 else ""
         environment = os.environ | {"RUNDIFF_DATABASE_URL": url}
         commands = [
-            [sys.executable, "-m", "rundiff", "token", "list", "--data-dir", tmp_path / str(n % machines)]
+            [sys.executable, "-m", "rundiff", "token", "create", "--data-dir", tmp_path / str(n % machines)]
             for n in range(4)
         ]
         processes = [subprocess.Popen(command, env=environment) for command in commands]

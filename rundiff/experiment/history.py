@@ -1,20 +1,35 @@
 """Flaky tests, learned from what earlier runs showed. The caller stores the sightings."""
 
+import hashlib
+import json
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
 from rundiff.judge.context import KnownFlaky
 from rundiff.report import Report, Side
-from rundiff.run import RunSummary
+from rundiff.run import Run, RunSummary
 
 # "beta" is another compiler every few days, so a pass and a failure on it may be a true regression.
 _EXACT_TOOLCHAIN = re.compile(r"\d+\.\d+\.\d+|\d{4}-\d\d-\d\d|\b[0-9a-f]{7,40}\b")
 # Julia's "1.14.0-DEV" and Rust's "1.97.0-nightly" name months of commits.
 _MOVING_TOOLCHAIN = re.compile(r"\D*\d+\.\d+\.\d+-(?:DEV|nightly|beta|dev)")
 _COMMIT = re.compile(r"[0-9a-f]{7,64}")
+# Keys that change from run to run of one job. Any other may name a job of a matrix, as a job's id or URL does.
+_PER_RUN = re.compile(
+    r"(?i)(?:baseline_|candidate_)?commit|attempt|retry|timestamp|(?:created|started|finished)_at"
+    r"|(?:\w+_)?(?:run|build|pipeline)[_-](?:id|number|attempt|url)"
+)
+_PLATFORM = (
+    # Cargo's hash in a test binary's name covers the target, the profile and the features.
+    re.compile(rb"Running (?:unittests )?(?:\S{1,300} \()?\S{0,300}?deps[/\\]([\w-]{1,200}-[0-9a-f]{16}(?:\.exe)?)"),
+    re.compile(rb"((?:x86_64|i686|aarch64|arm\w{0,9}|wasm32)-(?:unknown|pc|apple|linux|w64|wasi)[a-z0-9-]{0,30})"),
+    re.compile(rb"(/home/|/Users/|\b[A-Z]:\\)"),
+    re.compile(rb"Finished `?(\w{1,30})"),
+)
+_HEAD = 256 * 1024  # of a log, where it shows its platform
 
 
 class Sighting(Struct, frozen=True, kw_only=True, gc=False):
@@ -29,12 +44,29 @@ class Sighting(Struct, frozen=True, kw_only=True, gc=False):
 
 
 def footing(report: Report, side: Side, metadata: Mapping[str, object]) -> tuple[str, str] | None:
-    """The toolchain and source of one side, or None if either is too vague for its runs to count as history."""
+    """The toolchain of one side and its source as this job ran it, or None if either is too vague for history."""
     run = report.baseline if side == "baseline" else report.candidate
     source = _stated_commit(report, side, metadata) or _published_version(run)
-    toolchain = run.toolchain or ""
-    exact = _EXACT_TOOLCHAIN.search(toolchain) and not _MOVING_TOOLCHAIN.fullmatch(toolchain)
-    return (toolchain, source) if source and exact else None
+    if not source or not run.toolchain or not _is_exact(run.toolchain):
+        return None
+    return run.toolchain, _within(
+        source, {key: value for key, value in metadata.items() if not _PER_RUN.fullmatch(key)}
+    )
+
+
+def footings(
+    report: Report, side: Side, attempts: Sequence[Run], metadata: Mapping[str, object]
+) -> Iterator[tuple[tuple[str, str], Run]]:
+    """The attempts that count as history, each with the side's footing narrowed to the job that its log shows."""
+    if not (shared := footing(report, side, metadata)):
+        return
+    toolchain, source = shared
+    first = attempts[0]
+    for run in attempts:
+        if (run.toolchain, run.package, run.version) == (first.toolchain, first.package, first.version):
+            # A stated toolchain may leave out flags that the log has.
+            job = {"name": run.job, "toolchain": run.toolchain or toolchain, "platform": _platform(run)}
+            yield (toolchain, _within(source, job)), run
 
 
 def known_flaky(sightings: Iterable[Sighting]) -> tuple[KnownFlaky, ...]:
@@ -58,6 +90,22 @@ def known_flaky(sightings: Iterable[Sighting]) -> tuple[KnownFlaky, ...]:
         )
         for (suite, test), seen in flips.items()
     )
+
+
+def _is_exact(toolchain: str) -> bool:
+    name = toolchain.partition("+")[0]  # Crater's flags follow
+    return bool(_EXACT_TOOLCHAIN.search(name)) and not _MOVING_TOOLCHAIN.fullmatch(name)
+
+
+def _within(source: str, setting: Mapping[str, object]) -> str:
+    if not setting:
+        return source
+    return f"{source} {hashlib.sha256(json.dumps(setting, sort_keys=True).encode()).hexdigest()[:16]}"
+
+
+def _platform(run: Run) -> list[str | None]:
+    signs = (pattern.search(run.text, 0, _HEAD) for pattern in _PLATFORM)
+    return [sign[1].decode() if sign else None for sign in signs]
 
 
 def _trial(sighting: Sighting) -> tuple[str | None, ...]:

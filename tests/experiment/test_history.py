@@ -1,8 +1,13 @@
 import pytest
+from msgspec.structs import replace
 
-from rundiff.experiment.history import Sighting, footing, known_flaky
+from rundiff.engine import parse
+from rundiff.experiment.history import Sighting, footing, footings, known_flaky
+from rundiff.judge.context import Context
+from rundiff.judge.verdict import judge
 from rundiff.report import Confidence, Report, Verdict
 from rundiff.run import Outcome, RunSummary
+from tests.logs import BUILT, FINISHED, PASSING, crater_log, failing
 
 
 def seen(fingerprint, comparison, **fields):
@@ -47,7 +52,10 @@ def test_a_registry_version_on_an_exact_toolchain_is_a_footing(toolchain):
     assert footing(report(candidate=toolchain), "candidate", {}) == (toolchain, "0.1.0")
 
 
-@pytest.mark.parametrize("toolchain", [None, "beta", "stable", "1.97.0-nightly", "1.14.0-DEV"])
+@pytest.mark.parametrize(
+    "toolchain",
+    [None, "beta", "stable", "1.97.0-nightly", "1.14.0-DEV", "beta+patch=a=1.2.3", "1.97.0-nightly+rustflags=-Za"],
+)
 def test_a_toolchain_that_moves_is_no_footing(toolchain):
     assert footing(report(candidate=toolchain), "candidate", {}) is None
 
@@ -67,3 +75,57 @@ def test_a_pull_requests_commit_is_not_its_baselines():
     assert footing(pull_request, "candidate", {"commit": "abc1234"}) == ("1.95.0", "abc1234")
     assert footing(pull_request, "baseline", {"commit": "abc1234"}) is None
     assert footing(pull_request, "baseline", {"baseline_commit": "def5678"}) == ("1.95.0", "def5678")
+
+
+def footings_of(*runs, **metadata):
+    verdict = judge(runs[:1], runs, Context(candidate_toolchain="1.96.0"))
+    return [found for found, _ in footings(verdict, "candidate", runs, {"commit": "abc1234", **metadata})]
+
+
+def on_crater(toolchain):
+    return crater_log(BUILT, FINISHED, failing("wrong sum"), toolchain=toolchain)
+
+
+def test_two_runs_of_one_job_share_a_footing():
+    passed = footings_of(parse(PASSING), os="linux", run_id=1, attempt=1)
+
+    assert len(passed) == 1
+    assert passed == footings_of(parse(failing("lost race")), attempt=2, run_id=2, os="linux")
+
+
+@pytest.mark.parametrize("key", ["os", "features", "job_id", "matrix"])
+def test_metadata_tells_the_jobs_of_a_matrix_apart(key):
+    assert footings_of(parse(PASSING), **{key: "a"}) != footings_of(parse(PASSING), **{key: "b"})
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        ("abcdef)", "abcdef.exe)"),
+        ("0123456789abcdef", "fedcba9876543210"),
+        ("/home/dev/tally", r"D:\a\tally"),
+        ("/home/", "/Users/"),
+        ("target/", "target/i686-unknown-linux-gnu/"),
+        ("`test` profile", "`release` profile"),
+    ],
+)
+def test_the_log_tells_the_jobs_of_a_matrix_apart(change):
+    assert footings_of(parse(PASSING)) != footings_of(parse(PASSING.replace(*change)))
+
+
+def test_the_name_tells_the_jobs_of_a_matrix_apart():
+    assert footings_of(replace(parse(PASSING), job="linux")) != footings_of(replace(parse(PASSING), job="windows"))
+
+
+@pytest.mark.parametrize("flags", [("", "+rustflags=-Za"), ("+rustflags=-Za -Zb", "+rustflags=-Za -Zc")])
+def test_a_toolchain_with_other_flags_is_another_whatever_the_caller_states(flags):
+    one, other = (footings_of(parse(on_crater(f"1.96.0{each}"))) for each in flags)
+
+    assert one != other
+
+
+@pytest.mark.parametrize("field", ["toolchain", "package", "version"])
+def test_an_attempt_of_something_else_stays_out_of_history(field):
+    first = parse(on_crater("1.96.0"))
+
+    assert footings_of(first, replace(first, **{field: "1.2.3"}), first) == footings_of(first) * 2

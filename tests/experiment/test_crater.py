@@ -8,6 +8,7 @@ import pytest
 from rundiff.experiment.pair import SourceError
 from rundiff.experiment.sources import read_pairs
 from tests.experiment.builders import logs, write_folder, write_tar
+from tests.logs import PASSING, failing
 
 SHA = "0123456789abcdef0123456789abcdef01234567"
 ARCHIVE = {
@@ -92,10 +93,42 @@ def test_sides_are_never_guessed_from_a_folders_order(tmp_path, files):
     assert [logs(pair) for pair in read_pairs(tmp_path, baseline="try#1a2b")] == [([b"new"], [b"old"])] * 2
 
 
+def packed(tmp_path, *pairs):
+    """Each pair is Crater's comparison and the toolchains in their order. `beta` fails, unless it is the fix."""
+    files = {
+        f"{runner}/reg/crate{n}/1.0.0/{toolchain}.txt": (
+            failing("wrong sum") if (toolchain == "beta") != (runner == "fixed") else PASSING
+        ).encode()
+        for n, (runner, *toolchains) in enumerate(pairs)
+        for toolchain in toolchains
+    }
+    return write_tar(tmp_path / "all.tar", files)
+
+
+@pytest.mark.parametrize("runner", ["regressed", "spurious-regressed", "fixed"])
+def test_an_order_that_reverses_the_runners_comparison_decides_no_pair(tmp_path, runner):
+    archive = packed(tmp_path, *((each, "beta", "stable") for each in ("build-fail", runner, "test-fail")))
+
+    assert ["--baseline-toolchain" in pair.error for pair in read_pairs(archive)] == [True] * 3
+    assert [pair.baseline_toolchain for pair in read_pairs(archive, baseline="stable")] == ["stable"] * 3
+
+
+def test_an_order_that_the_runners_comparison_bears_out_holds_for_every_pair(tmp_path):
+    archive = packed(tmp_path, ("regressed", "stable", "beta"), ("test-fail", "beta", "stable"))
+
+    assert [pair.baseline_toolchain for pair in read_pairs(archive)] == ["stable"] * 2
+
+
+def test_an_order_that_changes_decides_no_pair(tmp_path):
+    archive = packed(tmp_path, ("test-fail", "stable", "beta"), ("test-fail", "beta", "stable"))
+
+    assert ["--baseline-toolchain" in pair.error for pair in read_pairs(archive)] == [True] * 2
+
+
 def test_a_missing_log_does_not_shift_the_later_pairs(tmp_path):
     archive = write_tar(tmp_path / "all.tar", {"error/reg/lost/1.0.0/stable.txt": b"old", **ARCHIVE})
 
-    *whole, lost = read_pairs(archive)
+    lost, *whole = read_pairs(archive)
 
     assert [logs(pair) for pair in whole] == [([b"old"], [b"new"])] * 2
     assert (lost.package, lost.error) == ("lost", "a log is missing: there is only that of stable")

@@ -71,6 +71,35 @@ def test_a_tar_of_a_folder_reads_as_the_folder_whatever_its_file_name(tmp_path, 
     assert read(archive) == READ
 
 
+@pytest.mark.parametrize("top", ["./", "pairs/"])
+def test_a_tar_reports_misnamed_logs_as_the_folder_does(tmp_path, top):
+    others = ["c/stable.log", "c/beta.log", "README.md", ".git/HEAD", "a/extra/notes.txt"]
+    files = TWO_PAIRS | dict.fromkeys(others, b"x")
+    archive = write_tar(tmp_path / "x.tar", {top: None} | {top + name: data for name, data in files.items()})
+
+    assert read(archive) == read(write_folder(tmp_path / "x", files)) == {**READ, "c": "baseline: the log is missing"}
+
+
+def test_a_hard_link_in_a_tar_is_named_as_the_cause(tmp_path):
+    folder = write_folder(tmp_path / "x", TWO_PAIRS)
+    (folder / "b/baseline.log").unlink()
+    (folder / "b/baseline.log").hardlink_to(folder / "a/baseline.log")
+    with tarfile.open(tmp_path / "x.tar", "w") as tar:
+        tar.add(folder, "x")
+
+    found = read(tmp_path / "x.tar")
+
+    assert found["a"] == READ["a"]
+    assert "--hard-dereference" in found["b"]
+
+
+def test_a_rerun_that_comes_after_its_pair_is_named_as_the_cause(tmp_path):
+    found = read(write_tar(tmp_path / "x.tar", TWO_PAIRS | {"a/candidate.2.log": b"a2"}))
+
+    assert "lies apart from its pair" in found.pop("a (2)")
+    assert found == READ
+
+
 def test_the_logs_of_a_pair_need_not_be_adjacent(tmp_path):
     by_side = dict(sorted(TWO_PAIRS.items(), key=lambda item: item[0][2:]))
 
@@ -88,7 +117,9 @@ def test_no_entry_is_written_to_disk_and_no_link_in_an_archive_is_followed(tmp_p
         tar.addfile(link)
     before = set(tmp_path.rglob("*"))
 
-    assert list(read(archive).values()) == ["candidate: the log is missing"] * 2
+    linked, missing = read(archive).values()
+    assert linked.startswith("candidate: the log is a link in the archive")
+    assert missing == "candidate: the log is missing"
     assert set(tmp_path.rglob("*")) == before
 
 

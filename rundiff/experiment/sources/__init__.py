@@ -7,6 +7,7 @@ from rundiff.experiment.pair import Pair, SourceError
 from rundiff.experiment.sources import folder, tar
 from rundiff.experiment.sources.assemble import Found, assemble
 from rundiff.experiment.sources.layouts import Place, locate
+from rundiff.experiment.sources.misnamed import Misnamed
 from rundiff.experiment.sources.results import RESULT_FILES, Results
 from rundiff.experiment.sources.tar import Member
 from rundiff.read.decode import MAX_LOG_BYTES
@@ -36,17 +37,22 @@ def read_pairs(
 def _logs(files: Iterator[tuple[str, Path | Member]], results: Results, max_bytes: int) -> Iterator[Found]:
     """The logs among `files`. The runner's results go into `results` as they come by."""
     any_log = False
+    misnamed = Misnamed()
     try:
         for name, file in files:
-            if place := locate(name):
+            place = locate(name)
+            misnamed.see(name, place)
+            if place:
                 any_log = True
                 yield Found.read(place, file, max_bytes)
-            elif (kind := name.rpartition("/")[2]) in RESULT_FILES:
+            elif (kind := name.rpartition("/")[2]) in RESULT_FILES and (isinstance(file, Path) or not file.fault):
                 results.load(kind, file)
     except SourceError as error:
         if not any_log:
             raise
         yield Found(Place(name="(rest of the input)"), error=str(error))
+    for name in misnamed.folders():
+        yield Found(Place(name=name), error="baseline: the log is missing")
     if any_log:
         return
     if not results.tables.have_logs():

@@ -2,10 +2,9 @@
 
 import gzip
 import io
-import re
 import shutil
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
 from typing import Self
@@ -13,19 +12,16 @@ from typing import Self
 from msgspec import Struct, structs
 
 from rundiff.engine import MAX_ATTEMPTS
-from rundiff.errors import LogError
 from rundiff.experiment.pair import Attempt, Pair, too_large
 from rundiff.experiment.sources.layouts import Place
 from rundiff.experiment.sources.results import Results
+from rundiff.experiment.sources.sides import Log, Sides
 from rundiff.experiment.sources.tar import Member
 from rundiff.experiment.spool import Spool
-from rundiff.read.decode import MAX_LOG_BYTES, unpacked
 from rundiff.report import Side
 
-# Since 2023, Crater builds the baseline in `worker-7-tc1` and the candidate in `worker-7-tc2`.
-_BUILD_FOLDER = re.compile(rb"/worker-\d+-tc([12])/")
-_HEAD = 4096
 _LARGE = 8 * 1024 * 1024
+_STRAY_RERUN = "this rerun lies apart from its pair, which was judged without it: pack with tar --sort=name"
 
 
 class Found(Struct, frozen=True):
@@ -39,6 +35,8 @@ class Found(Struct, frozen=True):
     def read(cls, place: Place, file: bytes | Path | Member, max_bytes: int) -> Self:
         if isinstance(file, Path):
             return cls(place, file)
+        if isinstance(file, Member) and file.fault:
+            return cls(place, error=f"{place.side or place.toolchain}: {file.fault}")
         if (len(file) if isinstance(file, bytes) else file.size) > max_bytes:
             return cls(place, error=f"{place.side or place.toolchain}: {too_large(max_bytes)}")
         return cls(place, file if isinstance(file, bytes) else _packed_if_large(file))
@@ -59,63 +57,42 @@ def _packed_if_large(member: Member) -> bytes:
 
 def assemble(logs: Iterable[Found], results: Results, *, max_bytes: int) -> Iterator[Pair]:
     """A pair whose logs are adjacent comes at once. The others wait on disk until all logs have been seen."""
-    sides = _Sides(results)
+    sides = Sides(results)
     uses: Counter[str] = Counter()
     with Spool[Found]() as waiting:
 
         def finish(name: str, found: list[Found]) -> Pair:
             uses[name] += 1
-            return _pair(name if uses[name] == 1 else f"{name} ({uses[name]})", found, results)
+            if uses[name] == 1:
+                return _pair(name, found, results)
+            if all(log.place.attempt > 1 for log in found):
+                found = [Found(found[0].place, error=_STRAY_RERUN)]
+            return _pair(f"{name} ({uses[name]})", found, results)
 
         for name, adjacent in groupby(logs, key=lambda found: found.place.name):
             found = _gather(adjacent, max_bytes)
-            if name not in waiting and _is_whole(placed := sides.assign(found, adjacent=True)):
+            if name not in waiting and _is_whole(placed := _placed(found, sides.on_arrival)):
                 yield finish(name, placed)
             else:
                 for log in found:
                     waiting.add(name, log)
         for name in waiting.keys():  # noqa: SIM118 (not a dict)
-            yield finish(name, sides.assign(_gather(waiting.take(name), max_bytes), adjacent=False))
+            yield finish(name, _placed(_gather(waiting.take(name), max_bytes), sides.in_the_end))
 
 
-class _Sides:
-    """Tells the baseline from the candidate where a log is named only by its toolchain."""
-
-    def __init__(self, results: Results) -> None:
-        self._results = results
-        self._learned: str | None = None
-
-    def assign(self, logs: list[Found], *, adjacent: bool) -> list[Found]:
-        toolchains = [found.place.toolchain for found in logs]
-        if len(logs) != 2 or len(set(toolchains) - {None}) != 2 or logs[0].place.side:
-            return logs
-        baseline = self._results.baseline or self._baseline_by_content(logs, adjacent) or self._learned
-        if baseline not in toolchains:
-            return logs
-        self._learned = baseline
-        return [_on(found, "baseline" if found.place.toolchain == baseline else "candidate") for found in logs]
-
-    def _baseline_by_content(self, logs: list[Found], adjacent: bool) -> str | None:
-        first, second = logs
-        numbers = [_build_number(found.log) for found in logs]
-        if numbers == [b"2", b"1"]:
-            return second.place.toolchain
-        # Crater's archives have the baseline first. A folder's order means nothing.
-        in_craters_order = adjacent and first.place.runner and isinstance(first.log, bytes)
-        return first.place.toolchain if numbers == [b"1", b"2"] or in_craters_order else None
+def _placed(logs: list[Found], baseline_of: Callable[[Log, Log], str | None]) -> list[Found]:
+    """The logs with their sides, if they are named only by their toolchains and `baseline_of` can tell."""
+    toolchains = {found.place.toolchain for found in logs} - {None}
+    if len(logs) != 2 or len(toolchains) != 2 or logs[0].place.side:
+        return logs
+    baseline = baseline_of(*((found.place, found.log) for found in logs))
+    if baseline not in toolchains:
+        return logs
+    return [_on(found, "baseline" if found.place.toolchain == baseline else "candidate") for found in logs]
 
 
 def _on(found: Found, side: Side) -> Found:
     return structs.replace(found, place=structs.replace(found.place, side=side))
-
-
-def _build_number(log: bytes | Path) -> bytes | None:
-    try:
-        head = next(unpacked(Attempt(log).read(), MAX_LOG_BYTES), b"")
-    except LogError:  # the worker reports it
-        return None
-    match = _BUILD_FOLDER.search(head, 0, _HEAD)
-    return match[1] if match else None
 
 
 def _gather(logs: Iterable[Found], max_bytes: int) -> list[Found]:
@@ -169,7 +146,7 @@ def _fault(logs: list[Found]) -> str | None:
         toolchains = " and ".join(str(found.place.toolchain) for found in logs)
         if len(logs) == 1:
             return f"a log is missing: there is only that of {toolchains}"
-        return f"cannot tell which of {toolchains} is the baseline: name its toolchain, or give the runner's results"
+        return f"cannot tell which of {toolchains} is the baseline: give --baseline-toolchain, or the runner's results"
     for side in ("baseline", "candidate"):
         if side not in sides:
             return f"{side}: the log is missing"

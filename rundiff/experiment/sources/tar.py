@@ -9,6 +9,7 @@ from typing import IO, BinaryIO, cast
 from xopen import xopen
 
 from rundiff.experiment.pair import SourceError
+from rundiff.experiment.sources.layouts import locate
 
 _PIECE = 1024 * 1024
 
@@ -54,10 +55,11 @@ class _Stream:
 class Member:
     """A file in an archive. It can be read until the next one is asked for."""
 
-    def __init__(self, stream: _Stream, size: int) -> None:
+    def __init__(self, stream: _Stream, size: int, fault: str | None = None) -> None:
         self._stream = stream
         self._left = size
         self.size = size
+        self.fault = fault  # why the archive does not have its content here
 
     def read(self, size: int = -1, /) -> bytes:
         size = self._left if size < 0 else min(size, self._left)
@@ -78,7 +80,7 @@ def _unpacked(path: Path) -> Iterator[BinaryIO]:
 
 
 def members(path: Path) -> Iterator[tuple[str, Member]]:
-    """Each plain file with its path, less the folder that `tar cf all.tar FOLDER` puts in front."""
+    """Each file with its path, less the folder that `tar cf all.tar FOLDER` puts in front."""
     with _unpacked(path) as file:
         stream = _Stream(file)
         with _failing_as("not a folder or a tar archive"):
@@ -94,9 +96,17 @@ def _files(archive: tarfile.TarFile, stream: _Stream) -> Iterator[tuple[str, Mem
         archive.members.clear()  # type: ignore[attr-defined]  # tarfile keeps every header that it has read
         if top is None:
             top = f"{header.name}/" if header.isdir() else "./"
-        if header.isreg() and not header.issparse():
+        if not header.isdir():
             inner = header.name.removeprefix(top)
-            yield (inner if "/" in inner else header.name).removeprefix("./"), Member(stream, header.size)
+            name = inner if "/" in inner or not locate(header.name) else header.name  # the top may itself be a pair
+            fault = _fault(header)
+            yield name.removeprefix("./"), Member(stream, 0 if fault else header.size, fault)
+
+
+def _fault(header: tarfile.TarInfo) -> str | None:
+    if header.islnk() or header.issym():
+        return "the log is a link in the archive: pack with tar --dereference --hard-dereference"
+    return None if header.isreg() and not header.issparse() else "the log is not a plain file"
 
 
 @contextmanager

@@ -149,7 +149,7 @@ def reopen(backend: Backend, project: str, id: str) -> Experiment:
 
 
 def summary(backend: Backend, project: str, experiment: Experiment) -> Summary:
-    """Of the pairs judged so far. It opens one report for each root cause."""
+    """Of the pairs judged so far. It opens one report for each root cause, and those of marked pairs with several."""
 
     def report_of(name: str) -> Report | None:
         found = comparisons.named(backend, project, experiment.id, [name])

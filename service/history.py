@@ -33,8 +33,7 @@ def record(
     trials = [
         _Trial(*footing, observations)
         for side, attempts in runs.items()
-        if (footing := history.footing(report, side, metadata))
-        for run in attempts
+        for footing, run in history.footings(report, side, attempts, metadata)
         if (observations := observe(run, rules))
     ]
     return compress(msgspec.json.encode(trials)) if trials else None

@@ -2,9 +2,9 @@
 
 from typing import Self
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from rundiff.report import Report, Verdict
+from rundiff.report import Finding, Report, Verdict
 from rundiff.run import Cause
 
 # Crater's words for a run that its own machinery spoiled.
@@ -26,6 +26,7 @@ class Entry(Struct, frozen=True, kw_only=True, gc=False):
     baseline_toolchain: str | None = None
     candidate_toolchain: str | None = None
     size: int = 0  # of the candidate's log, to pick the smallest example
+    several_causes: bool = False  # so a mark on the deciding one may not cover the pair
     # From the deciding finding.
     root_cause: str | None = None
     title: str | None = None
@@ -35,8 +36,7 @@ class Entry(Struct, frozen=True, kw_only=True, gc=False):
 
     @classmethod
     def from_report(cls, name: str, report: Report, *, size: int = 0, runner: str | None = None) -> Self:
-        finding = report.findings[0] if report.findings else None
-        return cls(
+        entry = cls(
             name=name,
             verdict=report.verdict,
             runner=runner,
@@ -47,11 +47,18 @@ class Entry(Struct, frozen=True, kw_only=True, gc=False):
             baseline_toolchain=report.baseline.toolchain,
             candidate_toolchain=report.candidate.toolchain,
             size=size,
-            root_cause=finding.root_cause.id if finding else None,
-            title=finding.root_cause.title if finding else None,
-            culprit=finding.package if finding else None,
-            culprit_version=finding.version if finding else None,
-            in_dependency=finding.in_dependency if finding else False,
+            several_causes=len({finding.root_cause.id for finding in report.findings if finding.genuine}) > 1,
+        )
+        return entry.decided_by(report.findings[0]) if report.findings else entry
+
+    def decided_by(self, finding: Finding) -> Self:
+        return structs.replace(
+            self,
+            root_cause=finding.root_cause.id,
+            title=finding.root_cause.title,
+            culprit=finding.package,
+            culprit_version=finding.version,
+            in_dependency=finding.in_dependency,
         )
 
     @property

@@ -31,7 +31,7 @@ def collect(name: str, judged: Iterable[Judged], marks: Marks, json: BinaryIO | 
                 yield entry
 
         def report_of(name: str) -> Report | None:
-            report: Report | None = msgspec.json.decode(next(reports.take(name)), type=Report | None)
+            report: Report | None = msgspec.json.decode(next(reports.read(name)), type=Report | None)
             return report
 
         summary = summarize(name, entries(), report_of, marks.marks)

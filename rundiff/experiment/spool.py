@@ -34,8 +34,14 @@ class Spool(Generic[T]):
     def keys(self) -> list[str]:
         return list(self._extents)
 
+    def read(self, key: str) -> Iterator[T]:
+        return self._records(self._extents.get(key, []))
+
     def take(self, key: str) -> Iterator[T]:
         """The records of `key`, which the spool then forgets."""
-        for offset, length in self._extents.pop(key, ()):
+        return self._records(self._extents.pop(key, []))
+
+    def _records(self, extents: list[tuple[int, int]]) -> Iterator[T]:
+        for offset, length in extents:
             self._file.seek(offset)
             yield pickle.loads(zlib.decompress(self._file.read(length)))

@@ -75,7 +75,7 @@ class Summary(Struct, frozen=True, kw_only=True):
 def summarize(
     name: str, entries: Iterable[Entry], report_of: Callable[[str], Report | None], marks: Iterable[Mark] = ()
 ) -> Summary:
-    """Goes through `entries` once, and keeps only those it must name. `report_of` is asked for each group's example."""
+    """Goes through `entries` once, and keeps only those it must name. `group` says what `report_of` is asked."""
     counts: Counter[tuple[Verdict | None, Cause | None]] = Counter()
     baselines, candidates = set(), set()
     untested = 0

@@ -156,6 +156,7 @@ comparisons = Table(
     Column("culprit", Text),
     Column("culprit_version", Text),
     Column("in_dependency", Boolean, nullable=False, default=False),
+    Column("several_causes", Boolean, nullable=False, default=False),
     Column("override", Text),
     Column("override_note", Text),
     UniqueConstraint("experiment_id", "name"),

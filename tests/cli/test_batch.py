@@ -72,14 +72,15 @@ def test_the_output_folder_has_the_summary_a_draft_for_each_cause_and_the_retry_
 
 def test_the_next_experiment_shows_only_what_is_new(experiment, tmp_path):
     *known, fresh = experiment[2]["groups"]
-    marks = "".join(f'[[marks]]\nroot_cause = "{group["id"]}"\nkind = "expected"\n' for group in known)
+    errors = [error["id"] for group in known for error in (group, *group["other_errors"])]
+    marks = "".join(f'[[marks]]\nroot_cause = "{id}"\nkind = "expected"\n' for id in errors)
     (tmp_path / "marks.toml").write_text(marks)
     write_archive(tmp_path / "next.tar.gz", 120, seed=1)
 
     done = batch(tmp_path / "next.tar.gz", "--marks", tmp_path / "marks.toml", "-j", "1")
 
     new = done.stdout.partition("New root causes")[2].partition("Already triaged")[0]
-    assert "from 50 root causes, 1 of them new." in done.stdout
+    assert "from 51 root causes, 1 of them new." in done.stdout
     assert f"id {fresh['id']}" in new
     assert (done.returncode, done.stderr, "\x1b" in done.stdout) == (1, "", False)
 

@@ -1,5 +1,6 @@
 import random
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -96,12 +97,12 @@ def test_the_id_stays_when_a_broken_package_gains_dependents():
     )
 
 
-def test_a_mark_still_applies_when_another_version_outnumbers_the_marked_one():
-    later = [dependent("a", "time", "box"), dependent("b", "time", "other"), dependent("c", "time", "other")]
+@pytest.mark.parametrize("errors", [["box", "new", "new"], ["box", "box", "new"]])
+def test_a_mark_on_one_error_of_a_dependency_covers_no_other(errors):
+    summary = summary_of(*(dependent(f"p{n}", "time", error) for n, error in enumerate(errors)), marks=expected("box"))
 
-    [group] = summary_of(*later, marks=expected("box")).groups
-
-    assert (group.id, group.count, group.mark.kind) == ("box", 3, "expected")
+    assert [(group.id, group.count) for group in summary.marked_groups] == [("box", errors.count("box"))]
+    assert [(group.id, group.count) for group in summary.new_groups] == [("new", errors.count("new"))]
 
 
 def test_a_mark_does_not_hide_the_next_bug_of_the_same_dependency():

@@ -205,6 +205,20 @@ def test_marks_and_overrides_carry_over_to_the_next_experiment_and_to_batch(api,
     assert api.get("marks")["marks"] == []
 
 
+def test_a_mark_does_not_hide_a_pairs_further_error(api):
+    old = logs.diagnostic("error[E0282]: type annotations needed for `Box<_>`")
+    new = logs.diagnostic("error[E0499]: cannot borrow `x` as mutable more than once at a time", at="src/b.rs:70:5")
+    pairs = {"a": (logs.PASSING, logs.broken(old)), "b": (logs.PASSING, logs.broken(old, new))}
+    path = api.experiment(archive_of(pairs))
+    api.work()
+    [both] = api.get(f"{path}/summary")["groups"]
+
+    api.call("PUT", f"marks/{both['id']}", json={"kind": "expected"})
+
+    groups = {group["title"][:5]: group for group in api.get(f"{path}/summary")["groups"]}
+    assert (groups["E0282"]["members"], groups["E0499"]["members"], groups["E0499"]["mark"]) == (["a"], ["b"], None)
+
+
 def test_deleting_an_experiment_leaves_nothing(api):
     path = api.experiment(archive_of({"a": FAILING}))
     api.work()

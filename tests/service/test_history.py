@@ -1,3 +1,6 @@
+import json
+
+from tests.logs import PASSING, failing
 from tests.service.harness import BETA_FAILURE, BETA_PASS, STABLE_PASS, crater_failure
 
 NEXT_BETA = "beta-2026-06-02"
@@ -25,3 +28,24 @@ def test_a_regression_that_is_seen_again_and_again_is_not_flaky(api):
     verdicts = [api.judged(STABLE_PASS, BETA_FAILURE)["verdict"] for _ in range(3)]
 
     assert verdicts == ["genuine_regression"] * 3
+
+
+def test_a_pass_in_one_job_of_a_matrix_does_not_excuse_another(api):
+    def verdict(candidate, commit):
+        stated = {"baseline_toolchain": "1.95.0", "candidate_toolchain": "1.96.0"}
+        return api.judged(PASSING, candidate, metadata=json.dumps({"commit": commit}), **stated)["verdict"]
+
+    on_linux = failing("the ledger does not balance")
+    on_windows = on_linux.replace("abcdef)", "abcdef.exe)")
+    verdict(PASSING, "abcdef1")
+    verdict(on_windows, "abcdef1")
+    assert verdict(on_windows, "abcdef2") == "genuine_regression"
+
+    verdict(on_linux, "abcdef1")
+    assert verdict(on_linux, "abcdef2") == "spurious_regression"
+
+
+def test_a_rerun_that_passes_on_another_toolchain_teaches_nothing(api):
+    api.judged(STABLE_PASS, [BETA_FAILURE, STABLE_PASS])
+
+    assert api.judged(STABLE_PASS, SAME_FAILURE)["verdict"] == "genuine_regression"

@@ -127,6 +127,7 @@ def upgrade() -> None:
         sa.Column("culprit", sa.Text()),
         sa.Column("culprit_version", sa.Text()),
         sa.Column("in_dependency", sa.Boolean(), nullable=False),
+        sa.Column("several_causes", sa.Boolean(), nullable=False),
         sa.Column("override", sa.Text()),
         sa.Column("override_note", sa.Text()),
         sa.ForeignKeyConstraint(

@@ -25,9 +25,11 @@ def throughput(scratch: Path, pairs: int) -> Iterator[Row]:
     figures = f"{pairs / two:,.0f} against {pairs / one:,.0f} pairs a second"
     yield Row(f"`batch` of {pairs:,} pairs on two cores, against one", figures, one / two, at_least=1.7)
 
-    with _service(scratch / "experiment") as service:
-        (served,) = fastest(lambda: _experiment(service, archive, len(planted.groups)), rounds=1)
-        service.stop()
+    served = float("inf")
+    for round in range(2):
+        with _service(scratch / f"experiment-{round}") as service:
+            served = min(served, *fastest(lambda: _experiment(service, archive, len(planted.groups)), rounds=1))
+            service.stop()
     stored = sum(path.stat().st_size for path in service.data_dir.rglob("*") if path.is_file())
     yield Row(
         "the same through the service, against `batch`",
@@ -54,8 +56,8 @@ def latency(scratch: Path, pairs: int = 2000) -> Iterator[Row]:
 
 
 class _QuietService(Service):
-    def output(self) -> str:
-        return ""
+    def __exit__(self, *_: object) -> None:
+        self.kill()  # without printing its log
 
 
 def _service(data_dir: Path) -> Service:

@@ -22,11 +22,13 @@ _PER_RUN = re.compile(
     r"(?i)(?:baseline_|candidate_)?commit|attempt|retry|timestamp|(?:created|started|finished)_at"
     r"|(?:\w+_)?(?:run|build|pipeline)[_-](?:id|number|attempt|url)"
 )
+# Each starts with a literal, which `re` finds many times faster than a choice of words.
 _PLATFORM = (
     # Cargo's hash in a test binary's name covers the target, the profile and the features.
     re.compile(rb"Running (?:unittests )?(?:\S{1,300} \()?\S{0,300}?deps[/\\]([\w-]{1,200}-[0-9a-f]{16}(?:\.exe)?)"),
-    re.compile(rb"((?:x86_64|i686|aarch64|arm\w{0,9}|wasm32)-(?:unknown|pc|apple|linux|w64|wasi)[a-z0-9-]{0,30})"),
-    re.compile(rb"(/home/|/Users/|\b[A-Z]:\\)"),
+    re.compile(rb"-(?=(?:unknown|pc|apple|w64)-)(?<=(\w{4})-)([a-z0-9-]{1,30})"),  # a target, as "6_64-pc-windows"
+    re.compile(rb"/(home|Users)/"),
+    re.compile(rb":(\\)(?<=\b[A-Z]:\\)"),
     re.compile(rb"Finished `?(\w{1,30})"),
 )
 _HEAD = 256 * 1024  # of a log, where it shows its platform
@@ -105,7 +107,7 @@ def _within(source: str, setting: Mapping[str, object]) -> str:
 
 def _platform(run: Run) -> list[str | None]:
     signs = (pattern.search(run.text, 0, _HEAD) for pattern in _PLATFORM)
-    return [sign[1].decode() if sign else None for sign in signs]
+    return [b"-".join(sign.groups()).decode() if sign else None for sign in signs]
 
 
 def _trial(sighting: Sighting) -> tuple[str | None, ...]:

@@ -8,7 +8,7 @@ from rundiff.run import Diagnostic
 # Each pattern names the noise that it removes.
 _VOLATILE = {
     "<tmp>": r"(?:/tmp|/var/folders|/private/var|\\Temp)[/\\][^\s\"'`:)]*",
-    "<path>/": r"(?<![\w.:/\\-])(?:[A-Za-z]:|~)?[/\\](?:[^\s/\\\"'`:()]++[/\\]++)++",
+    "<path>/": r"(?<![\w.:/\\-])(?:[A-Za-z]:|~)?[/\\](?>(?:[^\s/\\\"'`:()]++[/\\]++)+)",
     "<address>": r"\b0x[0-9a-f]{6,}\b",
     "<uuid>": r"\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
     "<hash>": r"(?<![0-9a-zA-Z])h?[0-9a-f]{16,}\b",

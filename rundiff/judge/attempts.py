@@ -2,6 +2,7 @@
 
 import re
 from functools import cached_property
+from itertools import islice
 
 from rundiff.diff.failures import fails_otherwise, match_failures
 from rundiff.diff.matching import Matching
@@ -46,8 +47,8 @@ class Attempt:
     def quote(self, line: int) -> str:
         """A line of the log. Each costs a pass over it, so ask for few."""
         if line not in self._lines:
-            found = re.compile(rb"(?:\n[^\n]*+){%d}+(?=\n)" % (line - 1)).match(self.run.text)
-            self._lines[line] = line_at(self.run.text, found.end()) if found else ""
+            found = next(islice(re.finditer(b"\n", self.run.text), max(line - 1, 0), None), None)
+            self._lines[line] = line_at(self.run.text, found.start()) if found else ""
         return self._lines[line]
 
 

@@ -5,14 +5,14 @@ import re
 
 from rundiff.runner.process import capture
 
-_WORD = r"""(?:[^\s;&|()<>`'"\\]|'[^']*+'|"[^"`(]*+")++"""
+_WORD = r"""(?>(?:[^\s;&|()<>`'"\\]|'[^']*+'|"[^"`(]*+")+)"""
 
 # Only what is harmless to run a second time may stand before the tool.
 #   yes: cd old && RUSTFLAGS='-D warnings' cargo +beta test
 #   no:  git checkout main && cargo test
 _COMMAND = re.compile(
     rf"""
-    (?P<setting> \s*+ (?: cd\ {_WORD}\ *&&\s*+ | (?:env | \w+={_WORD} | rustup\ run\ {_WORD})\ ++ )*+ )
+    (?P<setting> \s*+ (?>(?: cd\ {_WORD}\ *&&\s*+ | (?:env | \w+={_WORD} | rustup\ run\ {_WORD})\ ++ )*) )
     (?P<program> (?:[\w.~$/+@-]*/)? (?P<tool>cargo|julia) )
     (?P<channel> \ ++\+[\w.-]++ )? \ ++[a-z-]
     """,

@@ -20,8 +20,8 @@ _FIELD = re.compile(r" *(Expression|Evaluated|Expected|Thrown|Message|Value|Cont
 # Further lines of an expression are indented by four or more, or close it; an exception is indented by two.
 _IN_EXPRESSION = re.compile(r"    |(?:end|else|elseif|catch|finally)\b|[)\]}]")
 _SOURCE_NOTE = re.compile(r"#= [^\n]{0,500}?:\d+ =# ?")
-_KEYWORD = re.compile(r'("(?:[^"\\]|\\.)*+"?)|(?<=\w)=(?![=>])')
-_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"?|[(\[{]|[)\]}]| (?:[=!]==?|[<>]=?|[≈≉≤≥≠≡≢∈∉⊆]|<:|isa|in) ')
+_KEYWORD = re.compile(r'("(?>(?:[^"\\]|\\.)*)"?)|(?<=\w)=(?![=>])')
+_TOKEN = re.compile(r'"(?>(?:[^"\\]|\\.)*)"?|[(\[{]|[)\]}]| (?:[=!]==?|[<>]=?|[≈≉≤≥≠≡≢∈∉⊆]|<:|isa|in) ')
 
 
 class Record(Struct, frozen=True, kw_only=True):

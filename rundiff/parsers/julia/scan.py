@@ -24,7 +24,7 @@ _FINISHED = re.compile(
     r"|(?:[⌃⌅→] +)?\[[0-9a-f]{8}\] |#$|\d+ dependenc|.*\| +(?:\d|No tests|None))"
 )
 _FROM_WORKER = re.compile(rb"\n {0,6}From worker \d+:[\t ]")
-_PRECOMPILE_OUTPUT = re.compile(r"\n┌ \w++(?: → \w++)? *+(?:\n│[^\n]*+)++".encode())
+_PRECOMPILE_OUTPUT = re.compile(r"\n┌ \w++(?: → \w++)? *+(?>(?:\n│[^\n]*+){1,9999})".encode())
 
 
 def unframed(text: bytes) -> bytes:

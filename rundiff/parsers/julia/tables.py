@@ -11,7 +11,7 @@ from rundiff.run import Counts
 
 _HEADING = re.compile(rb"Test Summary: *+\|")
 _COLUMN = re.compile(r"Pass|Fail|Error|Broken|Total")
-_CELLS = re.compile(r"((?: ++\d{1,15}(?!\S))*+)( ++(?:No tests|None))?(?: ++[\d.hm]++s)? *+")
+_CELLS = re.compile(r"((?>(?: ++\d{1,15}(?!\S))*))( ++(?:No tests|None))?(?: ++[\d.hm]++s)? *+")
 _NUMBER = re.compile(r"\d+")
 
 

@@ -27,7 +27,7 @@ _AFTER_LOADING = re.compile(
 _UNSATISFIABLE = re.compile(r"Unsatisfiable requirements detected for package (\w+)")
 _CANNOT_LOAD = re.compile(r"ParseError|syntax: |ArgumentError: Package \w+ (?:\[\S+\] )?(?:not found|does not|is req)")
 _SOURCE_FOLDER = re.compile(r"[/\\](src|ext|deps|test)[/\\]")
-_LOGGED_BUILD = re.compile(r"\n┌ Error: Error building `(\w{1,200})`[^\n]*+((?:\n(?!└|┌)[^\n]*+)*+)".encode())
+_LOGGED_BUILD = re.compile(r"\n┌ Error: Error building `(\w{1,200})`[^\n]*+((?>(?:\n(?!└|┌)[^\n]*+){,9999}))".encode())
 _BUILD_TRACE = re.compile(r"(?:│ *)?(?:$|Stacktrace:|\[\d+\] |@ |in expression starting at )")
 
 

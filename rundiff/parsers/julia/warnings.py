@@ -11,10 +11,11 @@ from rundiff.run import Diagnostic, Level
 # Parallel runners frame what they relay with "│ " or "┌ ".
 _WARNING = re.compile(
     (
-        r"(?:┌ (?:Warning|Error): (?P<logged>[^\n]*+)(?:\n(?:│ ++)?│[^\n]*+)*+(?:\n(?:(?:│|└) ++)?└ (?P<at>[^\n]*+))?"
+        r"(?:┌ (?:Warning|Error): (?P<logged>[^\n]*+)(?>(?:\n(?:│ ++)?│[^\n]*+){,9999})"
+        r"(?:\n(?:(?:│|└) ++)?└ (?P<at>[^\n]*+))?"
         # The runtime may leave out the newline, so the next warning or a table can follow on the same line.
-        r"|WARNING: (?P<plain>(?:[^\nWT]++|W(?!ARNING: )|T(?!est Summary:))*+)"
-        r"(?:\n(?:│ )?  ++(?:\*\*|NOTE|Hint)[^\n]*+)*+"
+        r"|WARNING: (?P<plain>(?>(?:[^\nWT]++|W(?!ARNING: )|T(?!est Summary:)){,9999}))"
+        r"(?>(?:\n(?:│ )?  ++(?:\*\*|NOTE|Hint)[^\n]*+){,9999})"
         r"|\nERROR: (?P<overwriting>Method overwriting is not permitted[^\n]*+))"
     ).encode()
 )

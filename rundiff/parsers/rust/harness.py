@@ -13,7 +13,7 @@ _OVERFLOW = rb"thread '([^\n']{1,500})'(?: \(\d+\))? has overflowed its stack"
 _LAST_WORDS = (
     rb"(?m)^(?:test \S+ \.\.\. )?((?:fatal runtime error|memory allocation of|free\(\)|double free|malloc)[^\n]*)"
 )
-_BACKTRACE = rb"\n *+stack backtrace:(?:\n *+(?:\d++:|at )[^\n]*+)*+"
+_BACKTRACE = rb"\n *+stack backtrace:(?>(?:\n *+(?:\d++:|at )[^\n]*+){,9999})"
 _ABORT_NOTES = ("panic in a function that cannot unwind", "panic in a destructor during cleanup")
 
 

@@ -16,14 +16,16 @@ _PLACE = rb" *+--> ([^\n]{1,1000}?)(?::(\d{1,9}):(\d{1,9}))?(?=\n|\Z)"
 _HUMAN = re.compile(
     _HEADLINE
     # With a place, it runs to an empty line. Without, as cargo's do, to its next status line.
-    + rb"(?:\n%s(?:\n(?!error|warning)[^\n]++)*+" % _PLACE
-    + rb"|(?:\n(?!error|warning|thread '|[{\[#]| *+[A-Z][a-z]++(?:ing|ed|-tests|able) [\w`])[^\n]++)*+)"
+    + rb"(?:\n%s(?>(?:\n(?!error|warning)[^\n]++){,9999})" % _PLACE
+    + rb"|(?>(?:\n(?!error|warning|thread '|[{\[#]| *+[A-Z][a-z]++(?:ing|ed|-tests|able) [\w`])[^\n]++){,9999}))"
 )
 _LATE_PLACE = rb"(?:\n(?! *+[|=]|note|help)[^\n]++){1,12}?\n" + _PLACE  # after a message of several lines
 _CAUSES = re.compile(rb"\n++Caused by:(?=\n( ?))")
-_INDENTED = re.compile(rb"(?:\n++(?:Caused by:|  (?! *+[A-Z][a-z]++ [\w-]++ v\d| *+Finished )[^\n]*+))*+")
+_INDENTED = re.compile(rb"(?>(?:\n++(?:Caused by:|  (?! *+[A-Z][a-z]++ [\w-]++ v\d| *+Finished )[^\n]*+)){,99999})")
 # In a log that lost its indentation, only cargo's next message ends a build script's output.
-_UNINDENTED = rb"(?:\n(?!warning: build failed|error: (?:could not compile|failed to run custom)|\[INFO)[^\n]*+)*+"
+_UNINDENTED = (
+    rb"(?>(?:\n(?!warning: build failed|error: (?:could not compile|failed to run custom)|\[INFO)[^\n]*+){,9999})"
+)
 _SHORT = (
     rb"\n([^\s:][^\n:]{0,500}(?::\\[^\n:]{1,500})?):(\d{1,9}):(\d{1,9}): (error|warning)(?:\[(\w{1,80})\])?: ([^\n]*)"
 )

@@ -31,10 +31,10 @@ _CLOSERS = (
     (rb"(?<!\n)(?=Test Summary:)", rb"\n"),
     (rb"(#{80}) ++(# [A-Za-z -]{1,40}?(?:: \S++)?) ++#(?: ++|(?=\n))", rb"\1\n\2\n#\n"),
     (rb"(\n *+Testing (?:Running tests\.\.\.|\w++ tests passed)) ++(?=\S)", rb"\1\n"),
-    (rb"(\n  (?:\S++ ++)?\[[0-9a-f]{8}\] (?:\+ )?\w++(?: v\d\S*+)?+(?: \[?`[^`\n]{1,300}`\]?)?+) ++", rb"\1\n"),
+    (rb"(\n  (?:\S++ ++)?\[[0-9a-f]{8}\] (?:\+ )?\w++(?>(?: v\d\S*+)?)(?>(?: \[?`[^`\n]{1,300}`\]?)?)) ++", rb"\1\n"),
     (
         rb"(\n *+\[\d++\] [^\n]{1,20000}? (?:at|@(?: \S++)??) \S+:-?\d++"
-        rb"(?: \[inlined\])?+(?: \(repeats \d+ times\))?+) ++",
+        rb"(?>(?: \[inlined\])?)(?>(?: \(repeats \d+ times\))?)) ++",
         rb"\1\n",
     ),
     (
@@ -51,7 +51,7 @@ _CLOSERS = (
 # The frames after a signal or an internal error have no number: "jl_apply at /src/julia.h:2157 [inlined]".
 _NATIVE_FRAME = re.compile(
     rb"(?:(?<=\n)| )((?:macro expansion|top-level scope|(?!starting )\S{1,500}+) at [./]\S++(?<=[\do])"
-    rb"(?: \[inlined\]| \(unknown line\))?+)(?= |\n)"
+    rb"(?>(?: \[inlined\]| \(unknown line\))?))(?= |\n)"
 )
 _NATIVE_TRACE = re.compile(
     rb"\n(?:(?:\[\d+\] )?signal [^\n]*+\n+in expression[^\n]*+\n"
@@ -59,13 +59,13 @@ _NATIVE_TRACE = re.compile(
 )
 _THREW = re.compile(rb"(\n  Test threw exception\n  Expression: )([^\n]*+)")
 _TOKEN = re.compile(
-    rb'#= .{1,500}? =# ?|"(?:[^"\\]|\\.)*+"?'
+    rb'#= .{1,500}? =# ?|"(?>(?:[^"\\]|\\.){,9999})"?'
     rb"|\b(?:begin|let|if|do|try|function|quote|end)\b|[][(){}]| ++"
 )
 # Arrows and mathematical operators are U+2180 to U+22FF.
 _OPERATOR = re.compile(r"(?:[-+*/\\^%<>=!&|.:?~]++|isa|in|where|\xe2[\x86-\x8b].) ".encode("latin-1"), re.DOTALL)
-_TABLE = re.compile(rb"\n(Test Summary: *+\|(?: ++(?:Pass|Fail|Error|Broken|Total|Time)\b)*+)([^\n]*+)")
-_ROW = re.compile(rb" ++((?:[^|]|\|(?! ++(?:\d|No tests|None))){1,300}+\|)( ++(?:No tests|None))?")
+_TABLE = re.compile(rb"\n(Test Summary: *+\|(?>(?: ++(?:Pass|Fail|Error|Broken|Total|Time)\b)*))([^\n]*+)")
+_ROW = re.compile(rb" ++((?>(?:[^|]|\|(?! ++(?:\d|No tests|None))){1,300})\|)( ++(?:No tests|None))?")
 _CELL = re.compile(rb" ++(\d{1,15})(?!\S)")
 _TIME = re.compile(rb" ++[\d.hm]++s(?!\S)")
 

@@ -33,7 +33,7 @@ def peel(log: Log, job: str | None) -> Log:
 
 def _jobs(text: bytes) -> dict[str, Spans]:
     jobs: dict[str, Spans] = {}
-    for match in re.finditer(_COLUMNS + rb"[^\n]*+(?:\n(?:\1\t[^\n]*+|[^\t\n]*+(?=\n)))*+", text):
+    for match in re.finditer(_COLUMNS + rb"[^\n]*+(?>(?:\n(?:\1\t[^\n]*+|[^\t\n]*+(?=\n))){,9999})", text):
         jobs.setdefault(match[1].decode(errors="ignore"), []).append(match.span())
     return jobs
 

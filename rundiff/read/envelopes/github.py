@@ -22,7 +22,7 @@ _NOTICES = {
     Event.FAILED: _ERROR,
 }
 _STEP = rb"##\[(?:group\]Run|section\]Starting:) ([^\n]*)"
-_ECHOED_SCRIPT = rb"(\n##\[group\]Run [^\n]*+)((?:\n(?!##\[)[^\n]*+)*+)(?=\n##\[endgroup\])"
+_ECHOED_SCRIPT = rb"(\n##\[group\]Run [^\n]*+)((?>(?:\n(?!##\[)[^\n]*+){,9999}))(?=\n##\[endgroup\])"
 # A problem matcher puts its marker in front of a compiler's line.
 _MATCHED_LINE = rb"\n##\[(?:error|warning)\](?=error|warning| *-->|\S+:\d+:\d+: |thread ')"
 
@@ -33,6 +33,8 @@ def peel(log: Log, job: str | None) -> Log:
     text = re.sub(_ECHOED_SCRIPT, lambda echo: echo[1] + blank(echo[2]), log.text)
     text = substitute(re.compile(_MATCHED_LINE), b"\n", text)
     # A log that stops at a step's heading, before any output, was cut there.
-    cut = re.search(rb"\n##\[group\]Run [^\n]*+(?:\n(?!##\[)[^\n]*+)*+(?:\n##\[endgroup\]\s*)?\Z", text[-8192:])
+    cut = re.search(
+        rb"\n##\[group\]Run [^\n]*+(?>(?:\n(?!##\[)[^\n]*+){,9999})(?:\n##\[endgroup\]\s*)?\Z", text[-8192:]
+    )
     log = replace(log, text=text, complete=False if cut else True if b"\nPost job cleanup." in text else None)
     return with_markers(log, find_notices(text, _NOTICES), find_steps(text, _STEP))

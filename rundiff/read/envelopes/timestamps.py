@@ -28,7 +28,7 @@ def peel(log: Log, job: str | None) -> Log:
     if not _is_stamped(text):
         return log
     if b"O+" in text or b"E+" in text:
-        text = re.sub(rb"(?:%s[^\n]*+)++" % _GOES_ON, _rejoined, text)
+        text = re.sub(rb"(?>(?:%s[^\n]*+){1,9999})" % _GOES_ON, _rejoined, text)
     return replace(log, text=substitute(re.compile(_STAMP), b"\n", text))
 
 

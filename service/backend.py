@@ -5,7 +5,7 @@ import fcntl
 from rundiff.errors import RundiffError
 from service.queue import Queue
 from service.settings import Settings
-from service.store.database import UNAVAILABLE, Database
+from service.store.database import UNAVAILABLE, Database, fault_of
 from service.store.migrate import migrate
 
 
@@ -28,7 +28,7 @@ def prepare(settings: Settings) -> None:
             fcntl.flock(lock, fcntl.LOCK_EX)
             migrate(database)
     except UNAVAILABLE as error:
-        raise RundiffError(f"cannot use the database: {getattr(error, 'orig', error)}") from None
+        raise RundiffError(f"cannot use the database: {fault_of(error)}") from None
     finally:
         database.close()
 

@@ -15,6 +15,7 @@ from rundiff.render.plain import printable
 from rundiff.report import Report, Side, Verdict
 from service.backend import Backend
 from service.errors import ConflictError, NotFoundError
+from service.store import pairs
 from service.store.compression import decompress
 from service.store.database import plain
 from service.store.paging import PAGE_SIZE, Page, page
@@ -133,8 +134,8 @@ def report(backend: Backend, comparison: Comparison, revision: int | None = None
 
 def attempt_counts(backend: Backend, comparison: Comparison) -> dict[Side, int]:
     with backend.database.read() as connection:
-        sides = connection.scalars(select(attempts.c.side).filter_by(comparison_id=comparison.id)).all()
-    return {side: sides.count(side) for side in SIDES}
+        held = pairs.count_attempts(connection, [comparison.id])
+    return {side: held[comparison.id, side] for side in SIDES}
 
 
 def raw_log(backend: Backend, comparison: Comparison, side: Side, attempt: int) -> bytes:

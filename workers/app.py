@@ -13,6 +13,7 @@ from celery.worker import state
 from service.backend import Backend
 from service.queue import Lane, celery_app
 from service.settings import Settings
+from service.store.database import fault_of
 from workers import delivery, judging, unpacking
 from workers.leases import STORAGE_FAULTS
 from workers.limits import limit_memory
@@ -60,7 +61,7 @@ def _work(backend: Backend, lane: Lane) -> None:
     try:
         _TASKS[lane](backend)
     except STORAGE_FAULTS as error:  # the job stays queued, and the sweeper wakes a worker for it again
-        log.warning("storage_unavailable", error=str(getattr(error, "orig", error)))
+        log.warning("storage_unavailable", error=fault_of(error))
         time.sleep(1)
 
 

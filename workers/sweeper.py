@@ -19,7 +19,7 @@ from service.backend import Backend
 from service.comparisons import STANDING_VERDICT, UNFINISHED, Status
 from service.queue import Lane
 from service.store import tables
-from service.store.database import UNAVAILABLE, now
+from service.store.database import UNAVAILABLE, fault_of, now
 from service.store.tables import archives, comparisons
 from workers import delivery, judging, outcomes, unpacking
 from workers.leases import MAX_TRIES
@@ -42,7 +42,7 @@ def run(backend: Backend) -> NoReturn:
             if time.monotonic() >= next_tidy and not tidy(backend):
                 next_tidy = time.monotonic() + _TIDY_SECONDS
         except UNAVAILABLE as error:
-            log.warning("storage_unavailable", error=str(getattr(error, "orig", error)))
+            log.warning("storage_unavailable", error=fault_of(error))
             time.sleep(1)
         time.sleep(_PAUSE_SECONDS)
 

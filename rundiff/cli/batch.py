@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 import click
 
+from rundiff.cli.cores import usable_cores
 from rundiff.cli.logs import max_bytes_option
-from rundiff.cli.output import rules_option
+from rundiff.cli.output import EXIT_REGRESSION, rules_option
 from rundiff.errors import RundiffError
 from rundiff.judge.context import Context
 from rundiff.judge.rule import RuleSet
@@ -62,7 +63,7 @@ def command(
 
     from rundiff.experiment import output
     from rundiff.experiment.marks import Marks, load_marks
-    from rundiff.experiment.pool import judge_pairs, usable_cores
+    from rundiff.experiment.pool import judge_pairs
     from rundiff.experiment.sources.layouts import clean
 
     marks = load_marks(marks_file) if marks_file else Marks()
@@ -103,4 +104,4 @@ def _pairs(
 def _exit_code(summary: Summary) -> int:
     if len(summary.unreadable) == summary.total:
         raise RundiffError("no pair could be read")
-    return 1 if summary.verdicts[Verdict.GENUINE_REGRESSION] else 0
+    return EXIT_REGRESSION if summary.verdicts[Verdict.GENUINE_REGRESSION] else 0

@@ -1,24 +1,29 @@
 import click
 
-from rundiff.cli.logs import LOG, job_option, load, max_bytes_option
-from rundiff.cli.output import allow_untested_option, exit_code, format_option, rules_option, show
+from rundiff.cli.logs import (
+    LOG,
+    baseline_job_option,
+    baseline_rerun_option,
+    job_option,
+    load_sides,
+    max_bytes_option,
+    rerun_option,
+)
+from rundiff.cli.output import allow_untested_option, exit_code, format_option, rules_option, show, to_show
 from rundiff.engine import parse_sides
 from rundiff.judge.context import Context
 from rundiff.judge.rule import RuleSet
 from rundiff.judge.verdict import judge
-from rundiff.log import Log
 
 
 @click.command("diff")
 @click.argument("baseline", type=LOG)
 @click.argument("candidate", type=LOG)
-@click.option("--rerun", "reruns", type=LOG, multiple=True, metavar="LOG", help="A further attempt of the candidate.")
-@click.option(
-    "--baseline-rerun", "baseline_reruns", type=LOG, multiple=True, metavar="LOG", help="One of the baseline."
-)
+@rerun_option
+@baseline_rerun_option
 @format_option
 @job_option
-@click.option("--baseline-job", metavar="NAME", help="The baseline's job, if it is not that of --job.")
+@baseline_job_option
 @rules_option
 @allow_untested_option
 @max_bytes_option
@@ -41,10 +46,8 @@ def command(
     A log may be compressed, and "-" reads one from standard input. The exit status is 1 for a genuine regression,
     3 if the candidate went untested, 2 for an error, and 0 otherwise.
     """
-    logs = load([baseline, *baseline_reruns, candidate, *reruns], max_bytes)
-    split = 1 + len(baseline_reruns)
-    before, after = parse_sides(logs[:split], logs[split:], baseline_job or job, job, max_bytes)
+    logs = load_sides([baseline, *baseline_reruns], [candidate, *reruns], max_bytes)
+    before, after = parse_sides(logs["baseline"], logs["candidate"], baseline_job or job, job, max_bytes)
     report = judge(before, after, Context(rules=rules))
-    baselines, candidates = ([Log(text=run.text) for run in runs] for runs in (before, after))
-    show(report, format, {"baseline": baselines, "candidate": candidates})
+    show(report, format, to_show(before, after))
     ctx.exit(exit_code(report, allow_untested))

@@ -5,11 +5,21 @@ from collections.abc import Sequence
 import click
 
 from rundiff.errors import LogTooLargeError
-from rundiff.read.decode import MAX_LOG_BYTES
+from rundiff.read.decode import MAX_LOG_BYTES, too_large
+from rundiff.report import Side
 
 LOG = click.Path(exists=True, dir_okay=False, allow_dash=True)
 
 job_option = click.option("--job", metavar="NAME", help="The job to read from the output of `gh run view --log`.")
+baseline_job_option = click.option(
+    "--baseline-job", metavar="NAME", help="The baseline's job, if it is not that of --job."
+)
+rerun_option = click.option(
+    "--rerun", "reruns", type=LOG, multiple=True, metavar="LOG", help="A further attempt of the candidate."
+)
+baseline_rerun_option = click.option(
+    "--baseline-rerun", "baseline_reruns", type=LOG, multiple=True, metavar="LOG", help="One of the baseline."
+)
 max_bytes_option = click.option(
     "--max-log-bytes",
     "max_bytes",
@@ -31,5 +41,10 @@ def load(paths: Sequence[str], max_bytes: int) -> list[bytes]:
         with click.open_file(path, "rb") as file:
             logs.append(file.read(max_bytes + 1))
         if len(logs[-1]) > max_bytes:
-            raise LogTooLargeError(f"the log is larger than the limit of {max_bytes:,} bytes", path)
+            raise LogTooLargeError(too_large(max_bytes), path)
     return logs
+
+
+def load_sides(baselines: Sequence[str], candidates: Sequence[str], max_bytes: int) -> dict[Side, list[bytes]]:
+    logs = load([*baselines, *candidates], max_bytes)
+    return {"baseline": logs[: len(baselines)], "candidate": logs[len(baselines) :]}

@@ -10,6 +10,7 @@ from rundiff.log import Log
 from rundiff.render import text
 from rundiff.render.formats import MEDIA_TYPES, render
 from rundiff.report import Report, Side, Verdict
+from rundiff.run import Run
 
 EXIT_REGRESSION = 1
 EXIT_UNTESTED = 3
@@ -37,15 +38,16 @@ allow_untested_option = click.option(
 )
 
 
+def to_show(baselines: Sequence[Run], candidates: Sequence[Run]) -> dict[Side, list[Log]]:
+    sides: dict[Side, Sequence[Run]] = {"baseline": baselines, "candidate": candidates}
+    return {side: [Log(text=run.text) for run in runs] for side, runs in sides.items()}
+
+
 def show(report: Report, format: str, logs: Mapping[Side, Sequence[Log]] | None = None) -> None:
     if format == "text":
         echo(text.render(report, colour=True))
-    elif format == "html":
-        from rundiff.render import html
-
-        click.echo(html.render(report, logs).encode(), nl=False)
     else:
-        click.echo(render(report, format).encode(), nl=False)
+        click.echo(render(report, format, logs).encode(), nl=False)
 
 
 def echo(styled: str) -> None:

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from rundiff.cli.output import allow_untested_option, exit_code, format_option, rules_option, show
-from rundiff.cli.save import save, save_option, to_show, wants_logs
+from rundiff.cli.output import allow_untested_option, exit_code, format_option, rules_option, show, to_show
+from rundiff.cli.save import save, save_option, wants_logs
 from rundiff.cli.submit import SERVER_SECONDS, ask_server, check_server, tell
 from rundiff.engine import MAX_ATTEMPTS, parse_sides
 from rundiff.judge.context import Context

@@ -8,7 +8,6 @@ import click
 from rundiff.log import Log
 from rundiff.render.formats import render
 from rundiff.report import Report, Side
-from rundiff.run import Run
 
 SUFFIXES = {".json": "json", ".md": "markdown", ".xml": "junit", ".sarif": "sarif", ".html": "html"}
 
@@ -35,20 +34,7 @@ def wants_logs(format: str, paths: Sequence[Path]) -> bool:
     return "html" in (format, *(SUFFIXES[path.suffix] for path in paths))
 
 
-def to_show(baselines: Sequence[Run], candidates: Sequence[Run]) -> dict[Side, list[Log]]:
-    sides: dict[Side, Sequence[Run]] = {"baseline": baselines, "candidate": candidates}
-    return {side: [Log(text=run.text) for run in runs] for side, runs in sides.items()}
-
-
 def save(report: Report, paths: Sequence[Path], logs: Mapping[Side, Sequence[Log]] | None) -> None:
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_text(_rendered(report, SUFFIXES[path.suffix], logs), encoding="utf-8")
-
-
-def _rendered(report: Report, format: str, logs: Mapping[Side, Sequence[Log]] | None) -> str:
-    if format != "html":
-        return render(report, format)
-    from rundiff.render import html
-
-    return html.render(report, logs)
+        path.write_text(render(report, SUFFIXES[path.suffix], logs), encoding="utf-8")

@@ -1,6 +1,5 @@
 """`rundiff serve`"""
 
-import os
 import shlex
 import shutil
 import socket
@@ -10,6 +9,7 @@ from pathlib import Path
 import click
 
 import rundiff
+from rundiff.cli.cores import usable_cores
 from rundiff.errors import RundiffError
 
 data_dir_option = click.option(
@@ -23,10 +23,6 @@ data_dir_option = click.option(
 )
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @click.command("serve")
 @click.option("--host", default="127.0.0.1", show_default=True, help="On any but loopback, calls need a token.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, show_default=True, help="0 picks a free one.")
@@ -34,7 +30,7 @@ def cores() -> int:
 @click.option(
     "--workers",
     type=click.IntRange(min=0),
-    default=cores,
+    default=usable_cores,
     help="Pairs judged at once; 0 leaves all work to `rundiff worker`.  [default: one for each core]",
 )
 def command(host: str, port: int, data_dir: Path, workers: int) -> None:

@@ -7,9 +7,17 @@ from pathlib import Path
 
 import click
 
-from rundiff.cli.logs import LOG, job_option, load, max_bytes_option
-from rundiff.cli.output import allow_untested_option, exit_code, format_option, show
-from rundiff.cli.save import save, save_option, to_show, wants_logs
+from rundiff.cli.logs import (
+    LOG,
+    baseline_job_option,
+    baseline_rerun_option,
+    job_option,
+    load_sides,
+    max_bytes_option,
+    rerun_option,
+)
+from rundiff.cli.output import allow_untested_option, exit_code, format_option, show, to_show
+from rundiff.cli.save import save, save_option, wants_logs
 from rundiff.engine import parse_sides
 from rundiff.render.plain import printable
 from rundiff.report import Report, Side
@@ -46,12 +54,10 @@ def _as_json(ctx: click.Context, param: click.Parameter, pairs: tuple[str, ...])
 @click.argument("baseline", type=LOG)
 @click.argument("candidate", type=LOG)
 @click.option("--server", required=True, metavar="URL", callback=check_server, help="The server's address.")
-@click.option("--rerun", "reruns", type=LOG, multiple=True, metavar="LOG", help="A further attempt of the candidate.")
-@click.option(
-    "--baseline-rerun", "baseline_reruns", type=LOG, multiple=True, metavar="LOG", help="One of the baseline."
-)
+@rerun_option
+@baseline_rerun_option
 @job_option
-@click.option("--baseline-job", metavar="NAME", help="The baseline's job, if it is not that of --job.")
+@baseline_job_option
 @click.option("--package", metavar="NAME", help="The package, in place of what the logs say.")
 @click.option("--baseline-toolchain", metavar="NAME", help="The baseline's toolchain, in place of what its log says.")
 @click.option("--candidate-toolchain", metavar="NAME", help="Likewise for the candidate.")
@@ -91,9 +97,7 @@ def command(
 
     Sends the token in RUNDIFF_TOKEN, waits for the report, prints it, and exits as `diff` does.
     """
-    loaded = load([baseline, *baseline_reruns, candidate, *reruns], max_bytes)
-    split = 1 + len(baseline_reruns)
-    logs: dict[Side, list[bytes]] = {"baseline": loaded[:split], "candidate": loaded[split:]}
+    logs = load_sides([baseline, *baseline_reruns], [candidate, *reruns], max_bytes)
     given |= {"baseline_job": baseline_job or job, "candidate_job": job}
     if given["webhook_url"]:
         given["webhook_secret"] = os.environ.get("RUNDIFF_WEBHOOK_SECRET")

@@ -4,13 +4,17 @@ from pathlib import Path
 
 import click
 
-from rundiff.cli.serve import cores, data_dir_option
+from rundiff.cli.cores import usable_cores
+from rundiff.cli.serve import data_dir_option
 
 
 @click.command("worker")
 @data_dir_option
 @click.option(
-    "--workers", type=click.IntRange(min=1), default=cores, help="Pairs judged at once.  [default: one for each core]"
+    "--workers",
+    type=click.IntRange(min=1),
+    default=usable_cores,
+    help="Pairs judged at once.  [default: one for each core]",
 )
 def command(data_dir: Path, workers: int) -> None:
     """Judge pairs and deliver webhooks for a service, until Ctrl-C.

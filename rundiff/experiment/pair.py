@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from rundiff.errors import LogError, LogTooLargeError, RundiffError
 from rundiff.judge.context import Context
-from rundiff.read.decode import MAX_LOG_BYTES
+from rundiff.read.decode import MAX_LOG_BYTES, too_large
 
 
 class SourceError(RundiffError):
@@ -57,7 +57,3 @@ class Pair(Struct, frozen=True, kw_only=True):
             baseline_toolchain=self.baseline_toolchain,
             candidate_toolchain=self.candidate_toolchain,
         )
-
-
-def too_large(max_bytes: int) -> str:
-    return f"the log is larger than the limit of {max_bytes:,} bytes"

@@ -43,10 +43,6 @@ def judge_pairs(pairs: Iterable[Pair], context: Context, *, jobs: int, max_bytes
         pool.close()
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class _Task(Struct):
     chunk: list[Pair]
     size: int

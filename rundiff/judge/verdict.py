@@ -45,7 +45,7 @@ def judge(baselines: Sequence[Run], candidates: Sequence[Run], context: Context)
         or _inconclusive(before, after, rulings)
         or _spurious(rulings)
         or _fix(gone_failures(before, after, context), after)
-        or _unchanged(_with_result(before), _with_result(after))
+        or _unchanged(_first_with_outcome(before), _first_with_outcome(after))
     )
     dismissed = decision.verdict is Verdict.SPURIOUS_REGRESSION
     unfinished = all(kept_from_finishing(each, before[0], dismissed) for each in after)
@@ -83,12 +83,16 @@ def _prepared(
 
 def _differs(rerun: Run, first: Run) -> str | None:
     """What makes it no rerun. A pass of another version, or on another toolchain, shows no flakiness."""
-    related = rerun.package in first.dependencies or first.package in rerun.dependencies
-    for field in ("toolchain",) if related else ("toolchain", "package", "version"):
+    for field in ("toolchain",) if _are_related(rerun, first) else ("toolchain", "package", "version"):
         ours, theirs = getattr(rerun, field), getattr(first, field)
         if ours and theirs and ours != theirs:
             return f"its {field} is {ours}, not {theirs}"
     return None
+
+
+def _are_related(one: Run, other: Run) -> bool:
+    """Whether one built the other's package, as when they stop at different members of a workspace."""
+    return one.package in other.dependencies or other.package in one.dependencies
 
 
 def _regression(
@@ -164,7 +168,7 @@ def _spurious(rulings: list[Folded]) -> _Decision | None:
 def _fix(gone: list[Folded], after: list[Attempt]) -> _Decision | None:
     if not gone:
         return None
-    ruling, candidate = gone[0][0], _with_result(after).run
+    ruling, candidate = gone[0][0], _first_with_outcome(after).run
     if ruling.genuine:
         failure = ruling.failure
         real = sum(each.genuine for each, _ in gone)
@@ -187,7 +191,7 @@ def _fix(gone: list[Folded], after: list[Attempt]) -> _Decision | None:
     )
 
 
-def _with_result(side: list[Attempt]) -> Attempt:
+def _first_with_outcome(side: list[Attempt]) -> Attempt:
     return next((each for each in side if each.run.outcome is not Outcome.UNKNOWN), side[0])
 
 
@@ -221,8 +225,7 @@ def _unchanged(before: Attempt, after: Attempt) -> _Decision:
 def _warnings(baselines: Sequence[Run], candidates: Sequence[Run]) -> Iterator[str]:
     baseline, candidate = baselines[0], candidates[0]
     packages = baseline.package, candidate.package
-    related = baseline.package in candidate.dependencies or candidate.package in baseline.dependencies
-    if all(packages) and packages[0] != packages[1] and not related:
+    if all(packages) and packages[0] != packages[1] and not _are_related(baseline, candidate):
         yield "The logs are of two different packages: {} and {}.".format(*packages)
     if jobs := dict.fromkeys(filter(None, (baseline.job, candidate.job))):
         yield f"Of several jobs, only {' and '.join(map(repr, jobs))} {'was' if len(jobs) == 1 else 'were'} read."

@@ -88,7 +88,11 @@ def unpacked(data: bytes, max_bytes: int) -> Iterator[bytes]:
     except Exception as error:  # each decompressor has errors of its own
         raise LogError(f"the compressed log is damaged or cut short ({error})") from error
     if size > max_bytes:
-        raise LogTooLargeError(f"the log is larger than the limit of {max_bytes:,} bytes")
+        raise LogTooLargeError(too_large(max_bytes))
+
+
+def too_large(max_bytes: int) -> str:
+    return f"the log is larger than the limit of {max_bytes:,} bytes"
 
 
 def _refuse_binary(head: bytes) -> None:

@@ -1,8 +1,10 @@
 """The formats of a report. Each is the `render` of a module here, imported when it is asked for."""
 
 import importlib
+from collections.abc import Mapping, Sequence
 
-from rundiff.report import Report
+from rundiff.log import Log
+from rundiff.report import Report, Side
 
 MEDIA_TYPES = {
     "text": "text/plain",
@@ -14,7 +16,8 @@ MEDIA_TYPES = {
 }
 
 
-def render(report: Report, format: str) -> str:
-    """The report in one of `MEDIA_TYPES`' formats."""
-    rendered: str = importlib.import_module(f"rundiff.render.{format}").render(report)
+def render(report: Report, format: str, logs: Mapping[Side, Sequence[Log]] | None = None) -> str:
+    """The report in one of `MEDIA_TYPES`' formats. Only a page shows the `logs`."""
+    module = importlib.import_module(f"rundiff.render.{format}")
+    rendered: str = module.render(report, logs) if format == "html" else module.render(report)
     return rendered

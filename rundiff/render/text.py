@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from rundiff.render.describe import UNTESTED, source, spelled
+from rundiff.render.describe import UNTESTED, clip, source, spelled
 from rundiff.render.plain import printable
 from rundiff.report import Evidence, Finding, Report, Verdict
 from rundiff.run import Diagnostic, Level, Run, RunSummary, Status, TestResult
@@ -138,4 +138,4 @@ def _bold(text: str) -> str:
 
 def _one_line(text: str, keep_spaces: bool = False) -> str:
     line = printable(text.replace("\n", " ") if keep_spaces else text.replace("\n", " ").strip())
-    return line if len(line) <= _LINE_WIDTH else line[: _LINE_WIDTH - 1] + "…"
+    return clip(line, _LINE_WIDTH)

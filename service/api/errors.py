@@ -10,7 +10,7 @@ from marshmallow import ValidationError
 from werkzeug.exceptions import HTTPException, RequestEntityTooLarge
 
 from service.errors import RefusalError
-from service.store.database import UNAVAILABLE, is_disk_full
+from service.store.database import UNAVAILABLE, fault_of, is_disk_full
 
 log = structlog.get_logger()
 
@@ -60,7 +60,7 @@ def _http_error(error: HTTPException) -> Response:
 
 
 def _outage(error: Exception) -> Response:
-    log.error("storage_unavailable", error=str(getattr(error, "orig", error)))
+    log.error("storage_unavailable", error=fault_of(error))
     if is_disk_full(error) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
         response = _answer(507, "the server's disk is full, so nothing of this request was stored")
     else:

@@ -70,6 +70,11 @@ def plain(row: RowMapping) -> dict[str, Any]:
     return {str(name): value for name, value in row.items()}
 
 
+def fault_of(error: Exception) -> str:
+    """The driver's own words, without the statement that SQLAlchemy adds."""
+    return str(getattr(error, "orig", error))
+
+
 def is_disk_full(error: Exception) -> bool:
     cause = getattr(error, "orig", None)
     if isinstance(cause, sqlite3.Error):

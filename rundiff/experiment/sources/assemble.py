@@ -12,12 +12,13 @@ from typing import Self
 from msgspec import Struct, structs
 
 from rundiff.engine import MAX_ATTEMPTS
-from rundiff.experiment.pair import Attempt, Pair, too_large
+from rundiff.experiment.pair import Attempt, Pair
 from rundiff.experiment.sources.layouts import Place
 from rundiff.experiment.sources.results import Results
 from rundiff.experiment.sources.sides import Log, Sides
 from rundiff.experiment.sources.tar import Member
 from rundiff.experiment.spool import Spool
+from rundiff.read.decode import too_large
 from rundiff.report import Side
 
 _LARGE = 8 * 1024 * 1024

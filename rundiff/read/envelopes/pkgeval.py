@@ -5,6 +5,7 @@ import re
 from msgspec.structs import replace
 
 from rundiff.log import Event, Lines, Log, Notice, line_at
+from rundiff.read.envelopes._markers import blank, find_steps
 from rundiff.run import Step
 
 ORDER = 60
@@ -29,7 +30,7 @@ _PACKAGE = (
     rb"\n(?:Installing (?!PkgEval )(\w{1,200})\.\.\.| *Updating `[^\n`]*Project\.toml` *\n *\[\w{8}\] \+ (\w{1,200})"
     rb"| {3,5}Testing (\w{1,200}) *\n)"
 )
-_HEADING = rb"\n#{80} *\n# (?:PkgEval )?([A-Za-z -]{1,40})"
+_HEADING = rb"#{80} *\n# (?:PkgEval )?([A-Za-z -]{1,40})"
 # A log that was too long is cut in mid-line, and this is added to it.
 _CLOSING = (
     rb"PkgEval (?:(succeeded|failed|crashed|terminated|skipped) after [\d.]+s|(?<=\nPkgEval )(succeeded|failed)\b)"
@@ -89,18 +90,12 @@ def _closed(text: bytes) -> tuple[bytes, Notice | None]:
     else:
         event = _EVENTS.get(status, Event.FAILED)
     if report > 0:
-        text = text[:report] + b"\n" * text.count(b"\n", report)
+        text = text[:report] + blank(text[report:])
     return text, Notice(event, Lines(text).at(closing.start()), words)
 
 
 def _phases(text: bytes) -> tuple[Step, ...]:
-    lines = Lines(text)
-    headings = [(found[1].decode().strip(), lines.at(found.start())) for found in re.finditer(_HEADING, text)]
-    ends = [first for _, first in headings[1:]] + [text.count(b"\n")]
-    return tuple(
-        Step(name=name.capitalize(), first_line=first, last_line=end - 1)
-        for (name, first), end in zip(headings, ends, strict=False)
-    )
+    return tuple(replace(step, name=step.name.strip().capitalize()) for step in find_steps(text, _HEADING))
 
 
 def _first_group(pattern: bytes, text: bytes) -> bytes | None:
